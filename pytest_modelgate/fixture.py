@@ -5,7 +5,7 @@ from typing import Any, Literal, Protocol, TypedDict, Unpack
 
 from pytest_modelgate import arguments
 from pytest_modelgate.errors import GateUsageError
-from pytest_modelgate.evaluation import build
+from pytest_modelgate.evaluation import build, given
 from pytest_modelgate.evaluation.comparison import Comparison
 from pytest_modelgate.evaluation.evaluation import Evaluation
 from pytest_modelgate.evaluation.needs import Request
@@ -55,8 +55,8 @@ class ModelGate:
     ) -> list[Evaluation]:
         takes = tuple(kind.__annotations__)
         arguments.only_known(keywords, takes)
-        given = {name: value for name, value in keywords.items() if value is not None}
-        return self._host.make(given, takes, X, make)
+        passed = {name: value for name, value in keywords.items() if value is not None}
+        return self._host.make(passed, takes, X, make)
 
     def cross_validate(
         self, model: Any, X: Any, y: Any, **keywords: Unpack[FoldKeywords]
@@ -113,7 +113,7 @@ class ModelGate:
         """Score the output of any framework or service."""
 
         def make(settings: Settings, fitter: Fitter, request: Request) -> list[Evaluation]:
-            return [build.predictions(y_true, y_pred, y_score, y_train, settings, fitter)]
+            return [given.predictions(y_true, y_pred, y_score, y_train, settings, fitter)]
 
         return self._make(keywords, PredictionKeywords, None, make)[0]
 

@@ -11,12 +11,11 @@ from pytest_modelgate.evaluation.evaluation import Evaluation
 from pytest_modelgate.evaluation.fitted_copies import Bench
 from pytest_modelgate.evaluation.fitted_model import FittedModel
 from pytest_modelgate.evaluation.needs import Request
-from pytest_modelgate.evaluation.source import Source
-from pytest_modelgate.fitting import models, outputs
+from pytest_modelgate.fitting import models
 from pytest_modelgate.fitting.fitter import Fitter
 from pytest_modelgate.fitting.recipe import Recipe
 from pytest_modelgate.inputs import containers, folds, splitting, targets
-from pytest_modelgate.inputs.data import Data, read_data, with_training_rows
+from pytest_modelgate.inputs.data import read_data, with_training_rows
 from pytest_modelgate.inputs.settings import Settings
 from pytest_modelgate.metrics.sample import Array
 from pytest_modelgate.user_code import blamed, seeded
@@ -32,7 +31,7 @@ def cross_validate(
 ) -> list[Evaluation]:
     """`candidates` maps each model's name, if it has one, to the model."""
     recipes = {name: Recipe(model, fitter.seed) for name, model in candidates.items()}
-    values = _target_values(y)
+    values = given.target_values(y)
     kinds = {_supervised_kind(recipe.example, values, settings) for recipe in recipes.values()}
     if len(kinds) > 1:
         raise GateUsageError("These models mix classifiers and regressors. Compare one kind.")
@@ -79,7 +78,7 @@ def holdout(
         )
     if train is not None and not (isinstance(train, tuple | list) and len(train) == 2):
         raise GateUsageError("train must be the pair (X_train, y_train).")
-    values = _target_values(y)
+    values = given.target_values(y)
     containers.check_lined_up({"X_test": X, "y_test": y})
     labels = [] if train is None else [targets.plain("y_train", train[1])]
     classes, predicted = getattr(model, "classes_", None), None
@@ -98,42 +97,12 @@ def holdout(
     if train is not None:
         data = with_training_rows(data, *train)
     known = (
-        {} if predicted is None else {"predict": _checked(f"the output of {name}", predicted, data)}
+        {}
+        if predicted is None
+        else {"predict": given.checked(f"the output of {name}", predicted, data)}
     )
     source = FittedModel(name, model, data, fitter.seed, request, known)
     return Evaluation(source, data, folds.all_rows(data, "holdout"), fitter, settings.name)
-
-
-def predictions(
-    y_true: Any, y_pred: Any, y_score: Any, y_train: Any, settings: Settings, fitter: Fitter
-) -> Evaluation:
-    if y_pred is None and y_score is None:
-        raise GateUsageError("There is nothing to score. Pass y_pred, y_score or both.")
-    values = _target_values(y_true)
-    containers.check_lined_up({"y_true": y_true, "y_pred": y_pred, "y_score": y_score})
-    y_pred, y_train = (given.in_columns_of(y_true, each) for each in (y_pred, y_train))
-    predicted = None if y_pred is None else targets.plain("y_pred", y_pred)
-    kind = settings.task or given.kind(values, predicted, y_score, settings)
-    labels = [] if y_train is None else [targets.plain("y_train", y_train)]
-    if settings.classes is not None and values.ndim == 1:
-        labels.append(targets.plain("classes", settings.classes))
-    if kind == "classification" and predicted is not None:
-        labels.append(given.labels("y_pred", predicted, [values, *labels]))
-    data = read_data(None, y_true, kind, settings, labels, values=values)
-    if y_train is not None:
-        data = with_training_rows(data, None, y_train)
-    known = {} if predicted is None else {"predict": _checked("y_pred", predicted, data)}
-    if y_score is not None:
-        known |= given.scores(y_score, settings.classes, data)
-    source = Source(settings.name or "predictions", known)
-    return Evaluation(source, data, folds.all_rows(data, "as given"), fitter, settings.name)
-
-
-def _target_values(y: Any) -> Array:
-    if y is None:
-        raise GateUsageError("There is no target y. For a model without one, use cluster().")
-    containers.check_lined_up({"y": y})
-    return targets.plain("y", y)
 
 
 def _supervised_kind(model: Any, values: Array, settings: Settings) -> targets.Kind:
@@ -141,7 +110,3 @@ def _supervised_kind(model: Any, values: Array, settings: Settings) -> targets.K
     if kind == "clustering":
         raise GateUsageError(f"{models.name_of(model)} finds clusters. Use modelgate.cluster.")
     return settings.task or kind or targets.guess_kind(values) or "regression"
-
-
-def _checked(name: str, predicted: Any, data: Data) -> Array:
-    return outputs.checked_predictions(name, predicted, data.target, data.truth.shape)

@@ -6,15 +6,54 @@ from typing import Any
 import numpy as np
 
 from pytest_modelgate.errors import GateUsageError
+from pytest_modelgate.evaluation.evaluation import Evaluation
+from pytest_modelgate.evaluation.source import Source
 from pytest_modelgate.fitting import outputs
-from pytest_modelgate.inputs import targets
-from pytest_modelgate.inputs.data import Data
+from pytest_modelgate.fitting.fitter import Fitter
+from pytest_modelgate.inputs import containers, folds, targets
+from pytest_modelgate.inputs.data import Data, read_data, with_training_rows
 from pytest_modelgate.inputs.settings import Settings
 from pytest_modelgate.metrics.sample import Array
 from pytest_modelgate.text import listed
 
 
-def in_columns_of(y: Any, table: Any) -> Any:
+def predictions(
+    y_true: Any, y_pred: Any, y_score: Any, y_train: Any, settings: Settings, fitter: Fitter
+) -> Evaluation:
+    if y_pred is None and y_score is None:
+        raise GateUsageError("There is nothing to score. Pass y_pred, y_score or both.")
+    values = target_values(y_true)
+    containers.check_lined_up({"y_true": y_true, "y_pred": y_pred, "y_score": y_score})
+    y_pred, y_train = (_in_columns_of(y_true, each) for each in (y_pred, y_train))
+    predicted = None if y_pred is None else targets.plain("y_pred", y_pred)
+    kind = settings.task or _kind(values, predicted, y_score, settings)
+    others = [] if y_train is None else [targets.plain("y_train", y_train)]
+    if settings.classes is not None and values.ndim == 1:
+        others.append(targets.plain("classes", settings.classes))
+    if kind == "classification" and predicted is not None:
+        others.append(labels("y_pred", predicted, [values, *others]))
+    data = read_data(None, y_true, kind, settings, others, values=values)
+    if y_train is not None:
+        data = with_training_rows(data, None, y_train)
+    known = {} if predicted is None else {"predict": checked("y_pred", predicted, data)}
+    if y_score is not None:
+        known |= _scores(y_score, settings.classes, data)
+    source = Source(settings.name or "predictions", known)
+    return Evaluation(source, data, folds.all_rows(data, "as given"), fitter, settings.name)
+
+
+def target_values(y: Any) -> Array:
+    if y is None:
+        raise GateUsageError("There is no target y. For a model without one, use cluster().")
+    containers.check_lined_up({"y": y})
+    return targets.plain("y", y)
+
+
+def checked(name: str, predicted: Any, data: Data) -> Array:
+    return outputs.checked_predictions(name, predicted, data.target, data.truth.shape)
+
+
+def _in_columns_of(y: Any, table: Any) -> Any:
     """A frame that has the columns of y in another order, put in y's."""
     wanted, found = (list(getattr(each, "columns", ())) for each in (y, table))
     return table[wanted] if wanted != found and set(wanted) == set(found) else table
@@ -40,7 +79,7 @@ def labels(name: str, predicted: Any, known: Iterable[Array]) -> Array:
     return values
 
 
-def kind(values: Array, predicted: Array | None, y_score: Any, settings: Settings) -> targets.Kind:
+def _kind(values: Array, predicted: Array | None, y_score: Any, settings: Settings) -> targets.Kind:
     if predicted is None or any(
         e is not None for e in (y_score, settings.pos_label, settings.classes)
     ):
@@ -59,7 +98,7 @@ def kind(values: Array, predicted: Array | None, y_score: Any, settings: Setting
     return guessed
 
 
-def scores(y_score: Any, classes: Any, data: Data) -> dict[str, Array]:
+def _scores(y_score: Any, classes: Any, data: Data) -> dict[str, Array]:
     target = data.target
     if target.task in ("regression", "multioutput"):
         raise GateUsageError(f"y_score does not apply to a {target.task} task. Pass y_pred.")
