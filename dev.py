@@ -13,8 +13,8 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin") / "python"
 EVERYTHING = [
-    ["-e", ".[dask,html]", "--group", "dev"],
-    # Its helper package caps scikit-learn below the release that we require, and works with it.
+    ["-e", ".[dask,html]", "--group", "dev", "scikit-learn>=1.10"],
+    # Its helper package would hold scikit-learn back from the latest release, and works with it.
     ["--no-deps", "imbalanced-learn", "sklearn-compat"],
 ]
 # Task: (what to install, what to run).
