@@ -2,6 +2,8 @@
 
 import re
 import sys
+from collections.abc import Generator
+from contextlib import suppress
 
 import pytest
 
@@ -10,7 +12,7 @@ from pytest_modelgate.catalogue import CENSUS, REPORT_ATTRIBUTE
 from pytest_modelgate.errors import GateUsageError
 from pytest_modelgate.reports.targets import report_files
 from pytest_modelgate.results import Run, TestResult
-from pytest_modelgate.text import counted
+from pytest_modelgate.text import counted, for_log
 lazy from pytest_modelgate.record import file
 lazy from pytest_modelgate.record.update import update
 lazy from pytest_modelgate.reports.terminal import section
@@ -20,9 +22,9 @@ class Controller:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._record = options.record_path(config)
-        self._tests: dict[str, TestResult] = {}
-        # Tests whose teardown has been reported, and so whose outcome is final.
-        self._ended: set[str] = set()
+        # By worker and node id, until the teardown: a node id alone can stand for several tests.
+        self._running: dict[tuple[object, str], TestResult] = {}
+        self._ended: list[TestResult] = []
         self._run = Run([])
         # Whatever can be refused is refused before any test runs.
         try:
@@ -31,27 +33,28 @@ class Controller:
             if options.changes_record(config):
                 file.read(self._record)
         except GateUsageError as error:
-            raise pytest.UsageError(str(error)) from None
+            raise pytest.UsageError(for_log(str(error))) from None
 
     def take(self, report: pytest.TestReport) -> None:
-        name = report.nodeid
-        if hasattr(report, REPORT_ATTRIBUTE):
-            result = self._tests[name] = TestResult.loads(getattr(report, REPORT_ATTRIBUTE))
-            self._ended.discard(name)
+        key = getattr(report, "node", None), report.nodeid
+        if not (report.passed or report.failed or report.skipped):
+            self._running.pop(key, None)  # It will be run again.
+        elif hasattr(report, REPORT_ATTRIBUTE):
+            result = self._running[key] = TestResult.loads(getattr(report, REPORT_ATTRIBUTE))
             if report.skipped:
                 result.outcome = "xfailed" if hasattr(report, "wasxfail") else "skipped"
             elif not report.passed:
                 result.outcome = "failed"
-        elif name in self._tests and report.when not in ("setup", "call"):
+        elif key in self._running and report.when not in ("setup", "call"):
             # A teardown, or xdist's word that the worker has crashed.
-            self._ended.add(name)
+            self._ended.append(self._running.pop(key))
             if report.failed:
-                self._tests[name].outcome = "failed"
+                self._ended[-1].outcome = "failed"
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self._config.getoption("collectonly"):
             return
-        run = self._run = Run(sorted(self._tests.values(), key=_place))
+        run = self._run = Run(sorted([*self._ended, *self._running.values()], key=_place))
         if options.changes_record(self._config):
             try:
                 run.notices += self._change_record()
@@ -64,23 +67,35 @@ class Controller:
             except OSError as error:
                 self._fail(session, f"{each.path} was not written: {error}")
 
+    @pytest.hookimpl(specname="pytest_sessionfinish", wrapper=True, tryfirst=True)
+    def pytest_sessionfinish_last(self, session: pytest.Session) -> Generator[None]:
+        """The exit status can change after the summary, as it does under --max-warnings."""
+        yield
+        succeeded = session.exitstatus == pytest.ExitCode.OK
+        if succeeded != self._run.succeeded and not self._config.getoption("collectonly"):
+            self._run.succeeded = succeeded
+            for each in self._files:
+                with suppress(OSError):  # Reported at the first attempt.
+                    each.write(self._run)
+
     def _fail(self, session: pytest.Session, problem: str) -> None:
         self._run.notices.append(f"ERROR: {problem}")
         if session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
         if not self._config.pluginmanager.has_plugin("terminalreporter"):
-            print(self._run.notices[-1], file=sys.stderr)
+            print(for_log(self._run.notices[-1]), file=sys.stderr)
 
     def _change_record(self) -> list[str]:
         mode, census = (
             options.record_mode(self._config),
             self._config.pluginmanager.get_plugin(CENSUS),
         )
-        claiming = {name: t for name, t in self._tests.items() if t.claims and mode != "check"}
-        passed = [
-            t for name, t in claiming.items() if name in self._ended and t.outcome == "passed"
-        ]
-        claims = [claim for test in sorted(passed, key=_place) for claim in test.claims]
+        claiming = [test for test in self._run.tests if test.claims and mode != "check"]
+        # A test that ran more than once, as under --dist=each, must have passed every time.
+        unsound = {test.test for test in self._running.values()}
+        unsound |= {test.test for test in self._ended if test.outcome != "passed"}
+        passed = [test for test in claiming if test.test not in unsound]
+        claims = [claim for test in passed for claim in test.claims]
         is_gone = census.is_gone if census and not census.is_spoilt else None
         notices = update(self._record, mode, claims, is_gone)
         if census and census.is_spoilt:
@@ -97,7 +112,7 @@ class Controller:
         width = self._config.get_terminal_writer().fullwidth
         # Line by line: on a stream that cannot encode a name, pytest escapes the whole write.
         for line in section(run, width, self._config.get_verbosity() > 0):
-            terminalreporter.line(line.text, **({line.style: True} if line.style else {}))
+            terminalreporter.line(for_log(line.text), **({line.style: True} if line.style else {}))
 
 
 def _place(test: TestResult) -> tuple[object, ...]:

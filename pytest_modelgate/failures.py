@@ -4,9 +4,10 @@ import traceback
 from typing import Any
 
 import pytest
+from _pytest.skipping import xfailed_key
 
 from pytest_modelgate.errors import GateFailed, GateUsageError, ModelError
-from pytest_modelgate.text import printable
+from pytest_modelgate.text import for_log
 
 
 def present(error: BaseException | None, item: pytest.Item, report: pytest.TestReport) -> None:
@@ -14,7 +15,8 @@ def present(error: BaseException | None, item: pytest.Item, report: pytest.TestR
     kind = next((each for each in kinds if isinstance(error, each)), None)
     if error is None or kind is None:
         return
-    asked_for = any(mark.kwargs.get("raises") for mark in item.iter_markers("xfail"))
+    # Nothing public tells which xfail marker, if any, had its condition met.
+    asked_for = getattr(item.stash.get(xfailed_key, None), "raises", None)
     # A bare xfail expects the model to fall short, and would hide a gate that never ran.
     if kind is GateUsageError and hasattr(report, "wasxfail") and not asked_for:
         del report.wasxfail
@@ -30,8 +32,7 @@ def _without_traceback(error: BaseException, kind: type, item: pytest.Item) -> A
     line = frames[-1].lineno if frames else (first_line or 0) + 1
     prefix = "" if kind is GateFailed else f"{kind.__name__}: "
     # Hypothesis, for one, tells its failing example in a note.
-    lines = "\n".join([f"{prefix}{error}", *getattr(error, "__notes__", ())]).split("\n")
-    message = "\n".join(map(printable, lines))
+    message = for_log("\n".join([f"{prefix}{error}", *getattr(error, "__notes__", ())]))
     # Unlike plain text, pytest's own form is written line by line and has a place for --tb=line.
     try:
         pytest.fail(f"{message}\n\n{path}:{line}: {kind.__name__}", pytrace=False)

@@ -15,7 +15,11 @@ def full_name(node: pytest.Item | pytest.Collector, folder: Path) -> str:
         for each in node.listchain()
         if not isinstance(each, pytest.Session | pytest.Directory | pytest.File)
     ]
-    return "::".join([Path(os.path.relpath(node.path, folder)).as_posix(), *inner])
+    try:
+        path = Path(os.path.relpath(node.path, folder))
+    except ValueError:  # On Windows, no relative path leads to another drive.
+        path = node.path
+    return "::".join([path.as_posix(), *inner])
 
 
 def as_argument(item: pytest.Item) -> str:

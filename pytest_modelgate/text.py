@@ -1,6 +1,7 @@
 """Numbers and names as they are shown to people."""
 
 import math
+import re
 from collections.abc import Iterable
 lazy import difflib
 
@@ -51,3 +52,9 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def for_log(text: str) -> str:
+    """Printable lines that no CI service takes for a command, as it does `::error` or `##vso[`."""
+    lines = "\n".join(map(printable, text.split("\n")))
+    return re.sub(r"(?m)^ *(?=::)|#(?=#\w*\[)", r"\g<0>\\", lines)

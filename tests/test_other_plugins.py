@@ -1,11 +1,16 @@
 """Beside real plugins, and with pytest's own turned off or up."""
 
 import json
-from pathlib import Path
+import ntpath
+import re
+from pathlib import Path, PureWindowsPath
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
 from suites import RECORD, outcomes, recorded, recording, suite, summary
+
+from pytest_modelgate import identity
 
 TWO = suite("""
     @mark.min_accuracy(0.5)
@@ -181,3 +186,76 @@ def test_doctests_and_dry_runs_are_undisturbed(run, pytester):
     plan = run("--setup-plan")
     assert (plan.result.ret, plan.report["tests"]) == (pytest.ExitCode.OK, [])
     assert run("--collect-only").report is None
+
+
+def test_a_test_that_runs_on_every_worker_is_reported_for_each_and_recorded_if_all_pass(run):
+    source = suite(
+        recording("it", then="assert os.environ['PYTEST_XDIST_WORKER'] == 'gw1'"), "import os"
+    )
+    source += recording("sound")
+    outcome = run("-p", "xdist", "-n2", "--dist=each", "--modelgate-update", source=source)
+    assert (
+        sorted(test["outcome"] for test in outcome.report["tests"]) == ["failed"] + ["passed"] * 3
+    )
+    assert recorded() == {"test_sound": 0.9}
+
+
+def test_tests_outside_the_rootdir_that_share_a_node_id_are_both_reported(run, pytester):
+    body = "@mark.min_accuracy(0.8)\ndef test_it(modelgate): scored(modelgate, {})"
+    pytester.makepyfile(**{"a/test_a": suite(body.format(0.6)), "b/test_b": suite(body.format(1))})
+    pytester.makefile(".ini", **{"settings/pytest": "[pytest]"})
+    outcome = run("-c", "settings/pytest.ini", "a/test_a.py", "b/test_b.py")
+    assert outcome.results == ["failed", "passed"]
+
+
+@pytest.mark.parametrize(("most", "succeeds"), [(0, False), (1, True)])
+def test_reports_follow_an_exit_status_that_changes_after_the_summary(run, most, succeeds):
+    source = suite("""
+        import warnings
+        @mark.min_accuracy(0.5)
+        def test_it(modelgate): scored(modelgate); warnings.warn("careful")
+    """)
+    outcome = run(f"--max-warnings={most}", "--modelgate-report=md:gates.md", source=source)
+    assert outcome.report["succeeded"] == (outcome.result.ret == 0) == succeeds
+    assert ("FAILED" not in Path("gates.md").read_text()) == succeeds
+
+
+@pytest.mark.parametrize("style", ["line", "long"])
+def test_no_name_becomes_a_command_to_the_ci_service(run, monkeypatch, style):
+    monkeypatch.setenv("CI", "true")
+    source = suite("""
+        NAMES = ["::error::one", "word " * 15 + "::notice::two", "a ##[error]b", "###vso[task.x]c"]
+        @mark.parametrize("name", NAMES, ids=range(4))
+        class TestNames:
+            @mark.min_accuracy(0.99)
+            @mark.no_regression("accuracy")
+            def test_red(self, modelgate, name): scored(modelgate, name=name)
+            @mark.no_regression("accuracy")
+            def test_recorded(self, modelgate, name): scored(modelgate, name=name)
+            @mark.min_accuracy(0.5, by="other")
+            def test_misused(self, modelgate, name):
+                scored(modelgate, slices={"a\\n" + name: np.arange(400) % 2})
+    """)
+    outcome = run(f"--tb={style}", "--modelgate-update", source=source)
+    outcome.assert_outcomes(failed=8, passed=4).says("::error::one", "::notice::two", "[error]b")
+    assert [line for line in outcome.result.outlines if re.match(r"\s*::|.*##\w*\[", line)] == []
+    assert "a ##[error]b" in [each["model"] for each in outcome.evaluations]
+
+
+def test_only_an_xfail_that_is_in_force_can_expect_misuse(run):
+    source = suite("""
+        pytestmark = mark.min_accuracy(0.5)
+        @mark.xfail(False, raises=GateUsageError, reason="elsewhere")
+        @mark.xfail
+        def test_inactive(): pass
+        @mark.xfail("1 == 1", raises=GateUsageError, reason="here")
+        def test_active(): pass
+    """)
+    assert outcomes(run(source=source)) == {"test_inactive": "failed", "test_active": "xfailed"}
+
+
+def test_a_test_on_another_windows_drive_is_named_by_its_whole_path(monkeypatch):
+    monkeypatch.setattr(identity, "os", SimpleNamespace(path=ntpath))
+    test = SimpleNamespace(name="test_it", path=PureWindowsPath("D:/suite/test_a.py"))
+    test.listchain = lambda: [test]
+    assert identity.full_name(test, PureWindowsPath("C:/project")) == "D:/suite/test_a.py::test_it"
