@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from scoring import exactly, holds, mark, refused, verdict_of
 from sklearn import metrics
-from sklearn.cluster import DBSCAN, AgglomerativeClustering, KMeans
+from sklearn.cluster import DBSCAN, HDBSCAN, AgglomerativeClustering, KMeans, SpectralClustering
 from sklearn.datasets import make_blobs
 from sklearn.mixture import GaussianMixture
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import radius_neighbors_graph
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -88,3 +89,39 @@ def test_dense_specks_in_many_even_points_do_not_beat_the_baseline(evaluate):
     evaluation = evaluate.cluster(DBSCAN(eps=0.007), points)
     assert evaluation.score("silhouette") > 0.8
     assert not holds(evaluation, mark.beats_baseline)
+
+
+def test_distances_are_not_read_as_coordinates(evaluate):
+    model = SpectralClustering(
+        3, affinity="precomputed_nearest_neighbors", n_neighbors=100, random_state=0
+    )
+    distances = metrics.pairwise_distances(X)
+    expected = metrics.silhouette_score(X, model.fit_predict(distances))
+    assert evaluate.cluster(model, distances).score("silhouette") == exactly(expected)
+
+
+def test_distances_that_a_graph_leaves_out_are_not_zero(evaluate):
+    model = DBSCAN(0.7, metric="precomputed")
+    near, every = (radius_neighbors_graph(X, reach, mode="distance") for reach in (0.7, 99))
+    with refused("distances"):
+        evaluate.cluster(model, near).score("silhouette")
+    expected = evaluate.cluster(DBSCAN(0.7), X).score("silhouette")
+    assert evaluate.cluster(model, every).score("silhouette") == exactly(expected)
+
+
+def test_a_cluster_that_the_sample_misses_still_counts(evaluate, monkeypatch):
+    monkeypatch.setattr("pytest_modelgate.fitting.clusters.MOST_SILHOUETTE_ROWS", 50)
+    points = np.r_[np.random.default_rng(0).normal(size=(3000, 2)), [[30, 30]]]
+    model = KMeans(2, init=points[[0, -1]])
+    expected = metrics.silhouette_score(points, model.fit_predict(points))
+    assert evaluate.cluster(model, points).score("silhouette") == pytest.approx(expected, abs=0.01)
+
+
+def test_rows_with_missing_values_are_noise(evaluate):
+    points = np.r_[X, [[np.nan, 0], [np.inf, 0]]]
+    model = HDBSCAN(30, min_samples=3, copy=True)
+    found = model.fit_predict(points)
+    evaluation = evaluate.cluster(model, points)
+    expected = metrics.silhouette_score(points[found >= 0], found[found >= 0])
+    assert evaluation.score("silhouette") == exactly(expected)
+    assert np.isfinite(verdict_of(evaluation, mark.beats_baseline).reference)

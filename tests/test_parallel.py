@@ -18,13 +18,16 @@ from sklearn.datasets import make_classification
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_selection import SelectKBest, mutual_info_classif
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import KFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEncoder
 from sklearn.svm import LinearSVC
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from pytest_modelgate.fitting import workers
+from pytest_modelgate.fitting.cut import same_on_any_cores
 
 X, y = make_classification(600, random_state=0)
 MARKS = mark.min_accuracy(0.1), mark.max_log_loss(99), mark.max_overfit("roc_auc", 0.9)
@@ -88,6 +91,57 @@ def test_a_library_fit_that_draws_on_the_global_generator_is_redone_alone(
     )
     assert parallel.verdicts == serial.verdicts
     assert in_main(threads) == [True] * 3 + [False] * 3 + [True] * 3
+
+
+def test_a_target_encoder_is_seeded_and_fitted_once(judge, threads):
+    model, codes = make_pipeline(TargetEncoder(), LogisticRegression()), X.round()
+    serial, parallel = (
+        judge(lambda m: m.cross_validate(model, codes, y, cv=3), *MARKS, args=args)
+        for args in (jobs(1), [FRESH])
+    )
+    assert parallel.assert_passed().verdicts == serial.verdicts
+    assert in_main(threads) == [True] * 3 + [False] * 3
+
+
+class OwnNeighbours:
+    def fit(self, X, y):
+        self.inner = KNeighborsClassifier(algorithm="brute").fit(X, y)
+
+    def predict(self, X):
+        return self.inner.predict(X)
+
+
+@mark.parametrize("model", [KNeighborsClassifier(algorithm="brute"), OwnNeighbours()])
+def test_ties_among_neighbours_fall_alike_on_any_number_of_threads(evaluate, monkeypatch, model):
+    monkeypatch.setenv("OMP_NUM_THREADS", "4")  # Or scikit-learn stops at the number of cores.
+    monkeypatch.setattr(workers, "_SLOW_FIT_SECONDS", 60)
+    rng, folds = np.random.default_rng(0), KFold(3)
+    rows, labels = rng.integers(0, 2, (1500, 6)).astype(float), rng.integers(0, 2, 1500)
+    with threadpool_limits(1, "openmp"):
+        expected = cross_val_score(KNeighborsClassifier(algorithm="brute"), rows, labels, cv=folds)
+    with threadpool_limits(4, "openmp"):
+        score = evaluate.cross_validate(model, rows, labels, cv=folds).score("accuracy")
+    assert score == pytest.approx(expected.mean(), abs=1e-12)
+
+
+def test_boosting_keeps_its_threads():
+    with threadpool_limits(4, "openmp"), same_on_any_cores(HistGradientBoostingClassifier()):
+        assert {p["num_threads"] for p in threadpool_info() if p["user_api"] == "openmp"} == {4}
+
+
+def test_the_multiprocessing_backend_gives_the_same_scores(run):
+    source = """
+        import joblib
+        from sklearn.datasets import load_iris
+        from sklearn.naive_bayes import GaussianNB
+
+        def test_model(modelgate):
+            work = GaussianNB(), *load_iris(return_X_y=True)
+            with joblib.parallel_config("multiprocessing", n_jobs=2):
+                score = modelgate.cross_validate(*work).score("log_loss")
+            assert score == modelgate.cross_validate(*work).score("log_loss")
+    """
+    run(FRESH, source=source, subprocess=True).assert_outcomes(passed=1)
 
 
 def test_no_warning_is_lost_or_made_up_in_threads(judge, threads):

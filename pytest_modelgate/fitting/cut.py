@@ -1,20 +1,28 @@
 """One fold's share of the data, on its way through the steps of a pipeline."""
 
+import re
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Self
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from pytest_modelgate.fitting.raised import Raised, recorded
+from pytest_modelgate.fitting.reachable import reachable
 from pytest_modelgate.inputs.containers import private_copy, take, take_pairs
 from pytest_modelgate.inputs.folds import Fold
 from pytest_modelgate.metrics.sample import Array, Target
 from pytest_modelgate.user_code import blamed, seeded
 
 thread_pools = cache(ThreadpoolController)
+# The modules that search for neighbours or run k-means.
+_DEPENDS_ON_THREADS = re.compile(
+    r"sklearn\.(neighbors|cluster|mixture|manifold|semi_supervised|preprocessing\._discretization)"
+    r"|imblearn\.(over_sampling|under_sampling|combine)"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +39,8 @@ class Inputs:
 
     def cut(self, fold: Fold, parts: Iterable[str], pairwise: bool) -> Cut:
         train = fold.train
+        # A wrapper may work out the kernel itself, from plain rows.
+        pairwise = pairwise and np.shape(take(self.X, train[:1]))[1:] == (fold.rows,)
 
         def rows_of(X: Any, rows: Array) -> Any:
             # Of a precomputed kernel, only the columns of training rows may be used.
@@ -58,7 +68,7 @@ class Manner:
     remote: bool = False
 
     @contextmanager
-    def running(self, what: str, raised: list[Raised]) -> Iterator[None]:
+    def running(self, model: Any, what: str, raised: list[Raised]) -> Iterator[None]:
         with ExitStack() as stack:
             stack.enter_context(blamed(f"{self.where}: {what}"))
             stack.enter_context(seeded(self.seed))
@@ -66,7 +76,17 @@ class Manner:
                 stack.enter_context(recorded(raised))
             if self.is_library and self.seed is not None:
                 stack.enter_context(one_blas_thread())
+            stack.enter_context(same_on_any_cores(model))
             yield
+
+
+def same_on_any_cores(model: Any) -> Any:
+    """One OpenMP thread for a model that breaks ties, or adds up, in the order of its threads."""
+    for part in reachable(model):
+        for kind in (part if isinstance(part, type) else type(part)).__mro__:
+            if _DEPENDS_ON_THREADS.match(str(kind.__module__)):
+                return thread_pools().limit(limits=1, user_api="openmp")
+    return nullcontext()
 
 
 def one_blas_thread() -> Any:
@@ -93,14 +113,14 @@ class Cut:
     def through(self, name: str, step: Any, manner: Manner) -> Self:
         """Fit a transformer on the training rows, and pass everything through it."""
         raised = list(self.raised)
-        with manner.running(f"fitting the step {name!r}", raised):
+        with manner.running(step, f"fitting the step {name!r}", raised):
             if hasattr(step, "fit_transform"):
                 X = step.fit_transform(self.X, self.y)
             else:
                 X = step.fit(self.X, self.y).transform(self.X)
         parts = {}
         for part, rows in self.parts.items():
-            with manner.running(f"the step {name!r}{on_part(part)}", raised):
+            with manner.running(step, f"the step {name!r}{on_part(part)}", raised):
                 parts[part] = step.transform(rows)
         fitted = (*self.fitted_steps, (name, step))
         return replace(self, X=X, parts=parts, fitted_steps=fitted, raised=tuple(raised))

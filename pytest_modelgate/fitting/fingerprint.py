@@ -137,11 +137,13 @@ class _Digest:
         kind = type(value)
         if name := library.listed_name(value):
             self._text(name)
+        elif not hasattr(value, "__dict__"):
+            raise _Doubt
         elif library.is_listed_class(kind) and not library.reads_outside(value):
             self._items([library.methods_of(kind), vars(value), library.named_words(value)])
         elif self.by_identity and isinstance(value, types.FunctionType | type):
             self._text(str(id(value)))
-        elif self.by_identity and hasattr(value, "get_params") and hasattr(value, "__dict__"):
+        elif self.by_identity and hasattr(value, "get_params"):
             self._items([id(kind), value.get_params(deep=False), vars(value)])
         else:
             raise _Doubt

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import dataclass, field, replace
 from itertools import batched
 
@@ -11,8 +11,9 @@ from pytest_modelgate.fitting.cut import Cut, Inputs, Manner
 from pytest_modelgate.fitting.fingerprint import fingerprint
 from pytest_modelgate.fitting.job import Fit, Job, add_outputs, parts_for
 from pytest_modelgate.fitting.plan import Plan, surroundings
-from pytest_modelgate.fitting.recipe import Recipe
+from pytest_modelgate.fitting.recipe import Recipe, with_seeded_encoders
 from pytest_modelgate.fitting.store import Store
+from pytest_modelgate.fitting.untrained import untrained
 from pytest_modelgate.fitting.workers import Workers
 from pytest_modelgate.inputs.folds import Fold
 
@@ -47,8 +48,10 @@ class Fitter:
     ) -> dict[str, list[Fit]]:
         """Each recipe's fit on each fold."""
         run = _Run(self, recipes, inputs, folds, order)
-        with self.progress(len(recipes) * len(folds)) as show:
-            run.fit_all(show)
+        with ExitStack() as stack:
+            for name, recipe in recipes.items():
+                stack.enter_context(untrained(name, recipe, inputs))
+            run.fit_all(stack.enter_context(self.progress(len(recipes) * len(folds))))
         return {name: [run.done[name, at] for at in range(len(folds))] for name in recipes}
 
     def add_output(
@@ -68,7 +71,7 @@ class Fitter:
                 fit.reused &= other.reused
             return
         run = _Run(self, {name: recipe}, inputs, folds, Order([want]))
-        plan = Plan.of(recipe.example, run.unpatched)
+        plan = run.plan(recipe)
         for at, (fit, fold) in enumerate(zip(fits, folds, strict=True)):
             manner = replace(run.manner(name, at), is_library=all(plan.marks))
             cut = inputs.cut(fold, [want[0]], plan.pairwise)
@@ -123,9 +126,13 @@ class _Run:
                         self.fitter.store.put(fit.key, fit)
                     show(len(self.done))
 
+    def plan(self, recipe: Recipe) -> Plan:
+        model = with_seeded_encoders(recipe.fresh(), recipe.seed, self.inputs.target.task)
+        return Plan.of(model, self.unpatched)
+
     def _jobs(self, at: int) -> Iterator[tuple[Job, tuple[str, int, str | None]]]:
         """The jobs that one fold still needs, with the first steps that they share done."""
-        plans = {name: Plan.of(r.fresh(), self.unpatched) for name, r in self.recipes.items()}
+        plans = {name: self.plan(recipe) for name, recipe in self.recipes.items()}
         prefixes = {name: plan.prefixes() for name, plan in plans.items()}
         cuts: dict[object, Cut] = {}
 

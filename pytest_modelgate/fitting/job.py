@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import joblib
-import sklearn
 from sklearn.ensemble import (
     ExtraTreesClassifier,
     ExtraTreesRegressor,
@@ -18,8 +17,9 @@ from sklearn.pipeline import Pipeline
 from pytest_modelgate.errors import ModelError
 from pytest_modelgate.fitting import clusters, models, outputs
 from pytest_modelgate.fitting.cut import Cut, Inputs, Manner, on_part
+from pytest_modelgate.fitting.keywords import fit_keywords, fit_model
 from pytest_modelgate.fitting.raised import Raised
-from pytest_modelgate.inputs.folds import Fold, uses_groups
+from pytest_modelgate.inputs.folds import Fold
 from pytest_modelgate.metrics.sample import Array
 
 # These grow the same trees on any number of threads, so they can take up idle cores.
@@ -86,18 +86,17 @@ def run_job(job: Job, inputs: Inputs) -> Fit:
     manner = replace(job.manner, is_library=is_library)
     fit = Fit((), raised={"fit": list(cut.raised)})
     if inputs.target.task == "clustering":
-        with manner.running("fit", fit.raised["fit"]):
+        with manner.running(model, "fit", fit.raised["fit"]):
             fit.outputs = clusters.cluster(model, cut.X, fit_keywords(model, cut))
         fit.offers = clusters.OFFERS
         return fit
-    keywords = fit_keywords(model, cut)
     threads = job.cores if type(model) in _FORESTS and is_library else None
-    with manner.running("fit", fit.raised["fit"]):
+    with manner.running(model, "fit", fit.raised["fit"]):
         if threads and threads > 1:
             with joblib.parallel_config("threading", n_jobs=threads):
-                model.fit(cut.X, cut.y, **keywords)
+                fit_model(model, cut)
         else:
-            model.fit(cut.X, cut.y, **keywords)
+            fit_model(model, cut)
     cut = replace(cut, X=None)
     fit.offers = outputs.offered(model, inputs.target)
     whole = Pipeline([*cut.fitted_steps, (name, model)]) if cut.fitted_steps else model
@@ -129,7 +128,7 @@ def add_outputs(
             fit.raised[f"{part}:predict"] = fit.raised[chances]
             continue
         raised: list[Raised] = []
-        with manner.running(method, raised):
+        with manner.running(model, method, raised):
             fit.outputs[f"{part}:{method}"] = outputs.output_of(
                 model,
                 method,
@@ -140,16 +139,6 @@ def add_outputs(
                 cut.y,
             )
         fit.raised[f"{part}:{method}"] = raised
-
-
-def fit_keywords(model: Any, cut: Cut) -> dict[str, Any]:
-    keywords = {}
-    if cut.weight is not None:
-        routed = sklearn.get_config()["enable_metadata_routing"]
-        keywords["sample_weight" if routed else models.weight_keyword(model)] = cut.weight
-    if cut.groups is not None and uses_groups(getattr(model, "cv", None)):
-        keywords["groups"] = cut.groups
-    return keywords
 
 
 def _is_within(model: Any, size: float) -> bool:

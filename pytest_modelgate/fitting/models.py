@@ -1,6 +1,5 @@
 """Looking at a user's model: what it is, what it is made of, and whether it is fitted."""
 
-import inspect
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,9 +8,9 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from sklearn.utils.validation import check_is_fitted
 
-from pytest_modelgate.errors import GateUsageError
+from pytest_modelgate.inputs.containers import is_from
 from pytest_modelgate.inputs.targets import Kind
 
 _KINDS: dict[str, Kind] = {
@@ -34,9 +33,20 @@ def kind_of(model: Any) -> Kind | None:
     return "classification" if hasattr(last_step(model), "predict_proba") else None
 
 
-def is_pairwise(model: Any) -> bool:
-    found = tags(model)
-    return bool(found and found.input_tags.pairwise)
+def is_pairwise(model: Any, outer: tuple[int, ...] = ()) -> bool:
+    """Whether X goes to a part that wants a column for each row. Many wrappers drop the tag."""
+    if not hasattr(type(model), "fit") or id(model) in outer:
+        return False
+    if (found := tags(model)) and found.input_tags.pairwise:
+        return True
+    state = getattr(model, "__dict__", {})
+    if isinstance(steps := state.get("steps"), list):
+        inner = [step for _, step in steps if hasattr(step, "fit")][:1]
+    else:
+        inner = [each for name, each in state.items() if not name.startswith("final_estimator")]
+        if isinstance(members := state.get("estimators"), list):
+            inner += [each[-1] if isinstance(each, tuple) else each for each in members]
+    return any(is_pairwise(each, (*outer, id(model))) for each in inner)
 
 
 def last_step(model: Any) -> Any:
@@ -93,35 +103,19 @@ def is_fitted(model: Any) -> bool:
     try:
         check_is_fitted(model)
     except NotFittedError:
-        return _has_grown(model)
+        if is_from("sklearn", model):  # A threshold round a fitted model needs no fit of its own.
+            return hasattr(model, "classes_")
+        return not hasattr(model, "__sklearn_is_fitted__") and has_grown(model)
     return True
 
 
-def _has_grown(model: Any) -> bool:
-    """Not every hand-written estimator ends the names of what it learns with an underscore."""
-    if hasattr(model, "__sklearn_is_fitted__") or type(model).__module__.startswith("sklearn."):
-        return False
+def has_grown(model: Any) -> bool:
+    """Whether it has attributes that a blank copy lacks, whatever their names."""
     try:
         blank = vars(clone(model))
-    except RuntimeError, TypeError, AttributeError:
+    except Exception:
         return False
     return any(v is not None and blank.get(name) is None for name, v in vars(model).items())
-
-
-def weight_keyword(model: Any) -> str:
-    """The keyword by which `fit` hands weights to the step that predicts."""
-    if last_step(model) is not model:
-        name, step = model.steps[-1]
-        return f"{name}__{weight_keyword(step)}"
-    if has_fit_parameter(model, "sample_weight"):
-        return "sample_weight"
-    if inspect.getfullargspec(inspect.unwrap(model.fit)).varkw:
-        inner = getattr(model, "estimator", getattr(model, "regressor", None))
-        return "sample_weight" if inner is None else weight_keyword(inner)
-    raise GateUsageError(
-        f"{type(model).__name__}.fit takes no sample_weight, so the weights would be ignored. "
-        "Use a model that takes them, or leave them out."
-    )
 
 
 class _Meter:

@@ -6,6 +6,8 @@ from typing import Any
 
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import KFold, StratifiedKFold
+from sklearn.preprocessing import TargetEncoder
 
 from pytest_modelgate.errors import GateUsageError
 from pytest_modelgate.fitting import models
@@ -24,6 +26,8 @@ class Recipe:
         self.example = self._seeded(self._built() if builds else _copied(model))
         # What holds no user code can be copied safely, even after the function's variables move on.
         self._rebuilds = builds and fingerprint(self.example) is None
+        # Whether it has shown that it remembers no rows, which takes a fit.
+        self.is_cleared = False
 
     def fresh(self) -> Any:
         if self._rebuilds:
@@ -35,23 +39,12 @@ class Recipe:
         with seeded(self.seed), blamed("The function that builds the model"):
             model = self._build()
         _require_model(model)
-        if models.is_fitted(model) and not isinstance(models.last_step(model), FrozenEstimator):
-            raise GateUsageError(
-                "The function returned a model that is fitted already, and may have seen the test "
-                "rows. Return a new one each time, or judge this one with modelgate.holdout."
-            )
         try:
             return copy.deepcopy(model)  # Its steps may be objects that the user keeps.
         except Exception:
             return model
 
     def _seeded(self, model: Any) -> Any:
-        for part in models.parts_of(models.last_step(model)):
-            if isinstance(part, FrozenEstimator) and hasattr(part, "predict"):
-                raise GateUsageError(
-                    "A FrozenEstimator is never refitted, so it may have seen the test rows. "
-                    "Judge it on rows of its own with modelgate.holdout(model, X_test, y_test)."
-                )
         earlier: Counter[type] = Counter()
         for part in models.parts_of(model):
             if isinstance(part, FrozenEstimator):
@@ -67,6 +60,21 @@ class Recipe:
         return model
 
 
+def with_seeded_encoders(model: Any, seed: int, task: str) -> Any:
+    """A TargetEncoder has no seed, and shuffles by the global generator unless given a splitter."""
+    for part in models.parts_of(model):
+        if (
+            isinstance(part, TargetEncoder)
+            and isinstance(part.cv, int)
+            and vars(part).get("shuffle", "deprecated") == "deprecated"
+            and vars(part).get("random_state", "deprecated") == "deprecated"
+        ):
+            has_classes = task in ("binary", "multiclass") and part.target_type != "continuous"
+            splitter = StratifiedKFold if has_classes else KFold
+            part.cv = splitter(part.cv, shuffle=True, random_state=seed)
+    return model
+
+
 def _require_model(model: Any) -> None:
     if not hasattr(model, "fit"):
         raise GateUsageError(
@@ -78,13 +86,6 @@ def _require_model(model: Any) -> None:
 def _copied(model: Any) -> Any:
     _require_model(model)
     name = type(model).__name__
-    # Without get_params a model is copied whole, with all that it has learnt.
-    for part in models.parts_of(model):
-        if not hasattr(part, "get_params") and models.is_fitted(part):
-            raise GateUsageError(
-                f"This {type(part).__name__} is fitted, and has no get_params by which to make a "
-                f"blank copy. {_USE_A_FUNCTION.format(name)}"
-            )
     with blamed(f"Copying the {name}", f" {_USE_A_FUNCTION.format(name)}"):
         fresh = clone(model, safe=False)
     if fresh is model and not isinstance(model, FrozenEstimator):

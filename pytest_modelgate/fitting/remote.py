@@ -69,13 +69,16 @@ def _results(
     payloads: list[bytes], inputs: Inputs, backend: dict[str, Any]
 ) -> Iterator[Fit | GateUsageError]:
     context = (sklearn.get_config(), np.geterr())
-    if client := getattr(get_active_backend()[0], "client", None):
+    active = get_active_backend()[0]
+    if client := getattr(active, "client", None):
         # joblib waits forever for a Dask task whose worker or data is lost; the client does not.
         (shared,) = client.scatter([inputs], hash=False)
         tasks = [client.submit(_on_worker, each, shared, *context, pure=False) for each in payloads]
         yield from (task.result() for task in tasks)
     else:
-        parallel = joblib.Parallel(return_as="generator", batch_size=1, max_nbytes=None, **backend)
+        streams = "backend" in backend or active.supports_return_generator
+        return_as = "generator" if streams else "list"
+        parallel = joblib.Parallel(return_as=return_as, batch_size=1, max_nbytes=None, **backend)
         yield from parallel(joblib.delayed(_on_worker)(each, inputs, *context) for each in payloads)
 
 
