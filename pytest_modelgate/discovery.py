@@ -1,8 +1,11 @@
 """What a test has at hand: evaluations that it receives, or a model and data to make one from."""
 
+import dis
 import inspect
 from collections import ChainMap
 from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
+from types import SimpleNamespace
 from typing import Any, Literal
 
 import pytest
@@ -16,6 +19,9 @@ from pytest_modelgate.markers import ROLES, Marks
 from pytest_modelgate.text import listed
 
 _DEEPEST, _MOST_NESTED = 6, 200
+
+# Evaluations, each with the name of its fixture.
+type Received = dict[Evaluation, str]
 
 
 def fixture_value(request: pytest.FixtureRequest | None, name: str) -> Any:
@@ -41,6 +47,7 @@ class Belongings:
         self.request: pytest.FixtureRequest | None = self._fixtures.get("request")
         self._instance = getattr(item, "instance", None)
         self._attribute_looks: dict[int, Look] = {}
+        self._named: set[str] = set()
 
     def look_at_attributes(self) -> None:
         """Just before the body, when `setUp` has run."""
@@ -74,34 +81,65 @@ class Belongings:
         names = inspect.signature(function).parameters if function else ()
         return [name for name in names if name != "self"]
 
-    def received(self, marks: Marks) -> dict[Evaluation, str]:
-        """Each with its fixture's name. Those that the test asks for hide those behind them."""
+    def used_by_body(self) -> set[str]:
+        """The names in the body's code. An argument that is not among them is never read."""
+        code = getattr(inspect.unwrap(getattr(self._item, "function", id)), "__code__", None)
+        steps = dis.get_instructions(code) if code else ()
+        values = (s.argval if isinstance(s.argval, tuple) else [s.argval] for s in steps)
+        hidden = set(self._arguments()).difference(code.co_varnames if code else ())
+        return hidden | {each for value in values for each in value if isinstance(each, str)}
+
+    def evaluations(
+        self, marks: Marks, made: list[Evaluation]
+    ) -> tuple[list[Evaluation], Received, Received]:
+        """Baselines aside: those made; for want of them, the nearest received; and the others.
+
+        One that it does not name, such as an autouse fixture's, counts only for want of any other.
+        """
         asked = [name for name in self._arguments() if name in self._fixtures]
         # What the body fetched with request.getfixturevalue.
         asked += sorted(set(self.request.fixturenames if self.request else ()) - {*self._fixtures})
-        places = [{name: self.get(name) for name in asked}]
-        # An evaluation behind the test's own model, one that chose it perhaps, is not the subject.
-        if marks.settings.get("model", "model") not in asked or not self._plan(marks):
-            places.append(self._fixtures)
-            if self._instance is not None:
-                owners = [self._instance, *type(self._instance).__mro__]
-                places.append(dict(ChainMap(*(dict(vars(each)) for each in owners))))
-        baselines = self.baselines(marks)
-        for values in places:
-            found: dict[Evaluation, str] = {}
+        owners = [] if self._instance is None else [self._instance, *type(self._instance).__mro__]
+        attributes = dict(ChainMap(*(dict(vars(each)) for each in owners)))
+        marked = [name for mark in self._item.iter_markers("usefixtures") for name in mark.args]
+        read = sorted(self.used_by_body() & attributes.keys())
+        self._named = {*asked, *marked, *read}
+        baselines = {id(self.get(name)) for name in marks.baseline_fixtures}
+        # A baseline's fixture may hand back what the body has made.
+        made = [each for each in made if id(each) not in baselines]
+
+        def among(values: dict[str, Any]) -> Received:
+            found: Received = {}
             for name, value in values.items():
                 for evaluation in _evaluations_in(value):
-                    if id(evaluation) not in baselines:
+                    if id(evaluation) not in baselines and evaluation not in made:
                         found.setdefault(evaluation, name)
-            if found:
-                return found
-        return {}
+            return found
 
-    def baselines(self, marks: Marks) -> set[int]:
-        """The ids of what serves as a baseline, which is not judged itself."""
-        return {id(self.get(name)) for name in marks.baseline_fixtures}
+        main = {} if made else among({name: self.get(name) for name in asked})
+        # An evaluation behind the test's own model, one that chose it perhaps, is not the subject.
+        if not (made or main or (marks.model in asked and self.plan(marks))):
+            main = among(self._fixtures) or among(attributes)
+        named = among({n: self.get(n) for n in asked + marked} | {n: attributes[n] for n in read})
+        return made, main, {each: name for each, name in named.items() if each not in main}
 
-    def _plan(self, marks: Marks) -> Literal["holdout", "folds"] | None:
+    def has_own_model(self, marks: Marks, made: bool) -> bool:
+        """Whether the test itself, and not just its fixtures, has a model that is no baseline."""
+        name = marks.model
+        of_class = not made and self._attribute(name) is not None
+        if not (name in self._named or of_class or "model" in marks.own):
+            return False
+        model = self.get(name)
+        if name in marks.baseline_fixtures or any(gate.baseline is model for gate in marks.gates):
+            return False
+        if self.plan(marks):
+            return hasattr(model, "predict") or callable(model)
+        return name in self._arguments() and hasattr(model, "predict")
+
+    def is_fixture(self, name: str) -> bool:
+        return name in self._fixtures or self._attribute(name) is None
+
+    def plan(self, marks: Marks) -> Literal["holdout", "folds"] | None:
         """The evaluation that the names of the test's own fixtures call for."""
         settings = marks.settings
 
@@ -115,15 +153,17 @@ class Belongings:
             return "holdout"
         return "folds" if present("X", "y") and not asks_for_holdout else None
 
-    def evaluate(self, modelgate: ModelGate, marks: Marks) -> None:
-        settings, plan = marks.settings, self._plan(marks)
+    def evaluate(self, modelgate: ModelGate, marks: Marks, has_others: bool) -> None:
+        settings, plan = marks.settings, self.plan(marks)
         name = {role: settings.get(role, role) for role in ROLES}
 
         def values(*roles: str) -> tuple[Any, ...]:
             return tuple(self.get(name[role]) for role in roles)
 
         if plan is None:
-            raise GateUsageError(self._nothing_to_judge(marks))
+            raise GateUsageError(
+                _no_rows(marks.model) if has_others else self._nothing_to_judge(marks)
+            )
         if plan == "holdout":
             pair = "X_train", "y_train"
             has_train = any(role in settings for role in pair) or all(map(self.has, pair))
@@ -151,6 +191,14 @@ class Belongings:
         )
 
 
+def _no_rows(name: str) -> str:
+    return (
+        f"This test takes {name!r}, and none of its evaluations is of that model.\n"
+        "To judge it too, give the test the fixtures X and y, or X_test and y_test.\n"
+        "To leave it out, name what each gate judges with only=."
+    )
+
+
 def _already_fitted(name: dict[str, str]) -> str:
     return (
         f"{name['model']!r} is fitted already, and cross-validation would judge copies of it.\n"
@@ -164,11 +212,14 @@ def _evaluations_in(value: Any, depth: int = 0) -> Iterator[Evaluation]:
     """The value itself, or what a comparison, a tuple or the like holds, however nested."""
     if isinstance(value, Evaluation):
         yield value
-    elif isinstance(value, Comparison):
-        yield from value.values()
-    elif isinstance(value, dict | list | tuple) and depth < _DEEPEST:
+        return
+    if isinstance(value, SimpleNamespace):
+        value = vars(value)
+    elif is_dataclass(value):
+        value = [getattr(value, each.name, None) for each in fields(value)]
+    if isinstance(value, Comparison | dict | list | tuple | set) and depth < _DEEPEST:
         # A long list holds rows of data, which are not worth looking into.
-        nests = (dict, list, tuple) if len(value) <= _MOST_NESTED else ()
-        for each in value.values() if isinstance(value, dict) else value:
-            if isinstance(each, (Evaluation, Comparison, *nests)):
+        is_short = len(value) <= _MOST_NESTED
+        for each in value.values() if isinstance(value, Comparison | dict) else value:
+            if is_short or isinstance(each, (Evaluation, Comparison)):
                 yield from _evaluations_in(each, depth + 1)

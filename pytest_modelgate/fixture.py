@@ -19,7 +19,7 @@ class Host(Protocol):
     """Adds the settings of the markers in force, and hands the evaluations to the gates."""
 
     def make(
-        self, keywords: dict[str, Any], takes: tuple[str, ...], X: Any, build: Build
+        self, keywords: dict[str, Any], takes: tuple[str, ...], X: Any, build: Build, *models: Any
     ) -> list[Evaluation]: ...
 
 
@@ -51,12 +51,12 @@ class ModelGate:
         self._host = host
 
     def _make(
-        self, keywords: Mapping[str, Any], kind: type, X: Any, make: Build
+        self, keywords: Mapping[str, Any], kind: type, X: Any, make: Build, *models: Any
     ) -> list[Evaluation]:
         takes = tuple(kind.__annotations__)
         arguments.only_known(keywords, takes)
         passed = {name: value for name, value in keywords.items() if value is not None}
-        return self._host.make(passed, takes, X, make)
+        return self._host.make(passed, takes, X, make, *models)
 
     def cross_validate(
         self, model: Any, X: Any, y: Any, **keywords: Unpack[FoldKeywords]
@@ -66,7 +66,7 @@ class ModelGate:
         def make(settings: Settings, fitter: Fitter, request: Request) -> list[Evaluation]:
             return build.cross_validate({settings.name: model}, X, y, settings, fitter, request)
 
-        return self._make(keywords, FoldKeywords, X, make)[0]
+        return self._make(keywords, FoldKeywords, X, make, model)[0]
 
     def compare(
         self, models: Mapping[str, Any], X: Any, y: Any, **keywords: Unpack[FoldKeywords]
@@ -80,7 +80,11 @@ class ModelGate:
         candidates: dict[str | None, Any] = {name: models[name] for name in models}
         return Comparison(
             self._make(
-                keywords, FoldKeywords, X, lambda *how: build.cross_validate(candidates, X, y, *how)
+                keywords,
+                FoldKeywords,
+                X,
+                lambda *how: build.cross_validate(candidates, X, y, *how),
+                *candidates.values(),
             )
         )
 
@@ -99,6 +103,7 @@ class ModelGate:
             RowKeywords,
             X_test,
             lambda *how: [build.holdout(model, X_test, y_test, train, *how)],
+            model,
         )[0]
 
     def predictions(
@@ -122,5 +127,5 @@ class ModelGate:
     ) -> Evaluation:
         """Fit a clusterer on all rows. `y` holds known labels to compare the clusters with."""
         return self._make(
-            keywords, ClusterKeywords, X, lambda *how: [build.cluster(model, X, y, *how)]
+            keywords, ClusterKeywords, X, lambda *how: [build.cluster(model, X, y, *how)], model
         )[0]

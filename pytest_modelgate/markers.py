@@ -45,24 +45,25 @@ class Marks:
         return [gate.baseline for gate in self.gates if isinstance(gate.baseline, str)]
 
     @property
+    def model(self) -> str:
+        return str(self.settings.get("model", "model"))
+
+    @property
     def model_fixtures(self) -> set[str]:
-        return {self.settings.get("model", "model"), *self.baseline_fixtures}
+        return {self.model, *self.baseline_fixtures}
 
 
 def read_marks(item: pytest.Item, names: MarkNames) -> Marks:
     marks = Marks(sum(1 for _ in item.iter_markers()))
     try:
+        if mistake := names.mistake(item):
+            raise GateUsageError(mistake)
         marks.settings = settings_of(item)
         own = (mark.kwargs for mark in item.own_markers if mark.name == SETTINGS_MARKER)
         marks.own = frozenset(k for each in own for k in each if marks.settings[k] is not None)
         for node in item.listchain():
             # pytest lists decorators bottom up, and people read them top down.
             for mark in reversed(node.own_markers) if node is item else node.own_markers:
-                if meant := names.meant(mark.name):
-                    raise GateUsageError(
-                        f"There is no marker {mark.name}. Did you mean {meant}? "
-                        "If it is your own, register it under `markers` in the pytest settings."
-                    )
                 if mark.name in MARKERS and mark.name != SETTINGS_MARKER:
                     marks.gates += _gates(mark)
     except GateUsageError as error:

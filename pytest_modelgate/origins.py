@@ -1,10 +1,11 @@
-"""The settings that an evaluation was made under, and which of a test's it can still obey."""
+"""What an evaluation was made from, and which of a test's settings it can still obey."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import pytest
+from sklearn.base import BaseEstimator
 
 from pytest_modelgate.discovery import fixture_value
 from pytest_modelgate.errors import GateUsageError
@@ -27,6 +28,17 @@ class Origin:
     takes: tuple[str, ...]
     seen: dict[str, Any]
     used: dict[str, Any]
+    # The models in the call, and the fixtures that the caller used.
+    models: tuple[Any, ...]
+    inputs: frozenset[str]
+
+    def stands_for(self, model: Any, fixture: str | None, equal_will_do: bool) -> bool:
+        """Whether it is of this model, or could be of one that was derived from it."""
+        if any(_same(each, model) if equal_will_do else each is model for each in self.models):
+            return True
+        ours, theirs = _predictors(self.models), _predictors(model)
+        unrelated = ours and theirs and ours.isdisjoint(theirs)
+        return not unrelated and (fixture is None or fixture in self.inputs)
 
     def obeying(
         self,
@@ -51,7 +63,7 @@ class Origin:
         return evaluation.reframed(**late) if late else evaluation
 
 
-def require_used(own: frozenset[str], origins: Iterable[Origin], received: bool) -> None:
+def require_used(own: frozenset[str], origins: Iterable[Origin], only_received: bool) -> None:
     """A setting on the test itself that nothing obeys was meant to change what is judged."""
     taken = {name for origin in origins for name in origin.takes}
     if unused := sorted(own.intersection(KEYWORDS) - taken):
@@ -59,7 +71,7 @@ def require_used(own: frozenset[str], origins: Iterable[Origin], received: bool)
             f"This test sets {unused[0]}=, which its kind of evaluation does not take. "
             "Leave it out, or evaluate in another way."
         )
-    if received and (unused := sorted(own.intersection(ROLES))):
+    if only_received and (unused := sorted(own.intersection(ROLES))):
         raise GateUsageError(
             f"This test sets {unused[0]}=, and also receives an evaluation, which the gates would "
             f"judge instead. Leave out {unused[0]}=, or the fixture that gives the evaluation."
@@ -75,6 +87,16 @@ def resolved(name: str, value: Any, X: Any, request: pytest.FixtureRequest | Non
     except GateUsageError as error:
         hint = did_you_mean(value, map(str, column_names(X))) or f" {error}"
         raise GateUsageError(f"{name}={value!r} names no column of X.{hint}") from None
+
+
+def _predictors(value: Any) -> set[type]:
+    """The classes of the estimators in it that predict, pipelines aside."""
+    if isinstance(value, list | tuple):
+        return set().union(*map(_predictors, value))
+    if not isinstance(value, BaseEstimator):
+        return set()
+    own = {type(value)} if hasattr(value, "predict") and not hasattr(value, "steps") else set()
+    return own | _predictors(list(value.get_params(deep=False).values()))
 
 
 def _same(one: Any, other: Any) -> bool:

@@ -58,22 +58,19 @@ class Switch:
         return report
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        if any(map(self._uses_plugin, session.items)):
+        if any(map(self.marks.concern_us, session.items)):
             _runner(self.config).prepare(session.items)
-
-    def _uses_plugin(self, item: pytest.Item) -> bool:
-        return "modelgate" in getattr(item, "fixturenames", ()) or self.marks.concern_us(item)
 
     # Innermost, so that the gates run inside output capture and the test's warning filters.
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, object, object]:
         __tracebackhide__ = True
         # A fixture can add a marker, so collection does not have the last word.
-        if self.config.pluginmanager.has_plugin(RUNNER) or self._uses_plugin(item):
+        if self.config.pluginmanager.has_plugin(RUNNER) or self.marks.concern_us(item):
             with _runner(self.config).judging(item):
                 return (yield)
         outcome = yield
-        if self._uses_plugin(item):  # The body has added one.
+        if self.marks.concern_us(item):  # The body has added one.
             with _runner(self.config).judging(item):
                 pass
         return outcome

@@ -62,8 +62,10 @@ class Runner:
     def pytest_fixture_setup(
         self, fixturedef: pytest.FixtureDef[Any], request: pytest.FixtureRequest
     ) -> Generator[None, object, object]:
-        look = self._shared.looks.watch_fixture(fixturedef.argname, request)
-        with self._workshop.working_for(Maker(request.node, request, fixturedef.argname)):
+        name, workshop = fixturedef.argname, self._workshop
+        look = self._shared.looks.watch_fixture(name, request)
+        inputs = workshop.fixture_inputs[name] = workshop.with_inputs(fixturedef.argnames)
+        with workshop.working_for(Maker(request.node, request, name, inputs)):
             value = yield
         look(value)
         return value

@@ -1,6 +1,6 @@
 """One run of one test, from its marks to its verdicts."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from weakref import WeakSet
 
 import pytest
@@ -10,15 +10,14 @@ from pytest_modelgate.discovery import Belongings
 from pytest_modelgate.errors import GateFailed, GateUsageError, ModelError
 from pytest_modelgate.evaluation.evaluation import Evaluation
 from pytest_modelgate.evaluation.source import Source
-from pytest_modelgate.fixture import ModelGate
 from pytest_modelgate.gates.gate import Context
 from pytest_modelgate.gates.judging import judge_all
 from pytest_modelgate.looks import Looks
 from pytest_modelgate.markers import Marks
-from pytest_modelgate.origins import require_used
 from pytest_modelgate.record.ledger import Ledger, Page
 from pytest_modelgate.reports.failure import failure_text
 from pytest_modelgate.results import Claim, EvaluationResult
+from pytest_modelgate.subjects import subjects_of
 from pytest_modelgate.workshop import Maker, Workshop
 lazy from pytest_modelgate.inspection.pictures import pictures
 
@@ -38,7 +37,10 @@ class Trial:
     def __init__(self, item: pytest.Item, shared: Shared) -> None:
         self._item, self._shared = item, shared
         self.belongings = Belongings(item, shared.looks)
-        self.body = Maker(item, self.belongings.request)
+        # Every test of the run comes here, and most have nothing to do with models.
+        may_judge = shared.workshop.marks[item].gates or self.belongings.has("modelgate")
+        used = self.belongings.used_by_body() if may_judge else ()
+        self.body = Maker(item, self.belongings.request, inputs=shared.workshop.with_inputs(used))
         self.subtest_failed = False
         # What it came to. There are no results unless the gates were reached.
         self.results: list[EvaluationResult] | None = None
@@ -49,16 +51,25 @@ class Trial:
         """Called once the body has passed."""
         if marks.problem:
             raise marks.problem
-        if self.subtest_failed or not (evaluations := self._evaluations(marks)):
+        if self.subtest_failed:
+            return
+        subjects = subjects_of(self.belongings, self.body, marks, self._shared.workshop)
+        received = subjects.main | subjects.others
+        evaluations = (
+            dict.fromkeys(subjects.made) | received | dict.fromkeys(subjects.own, marks.model)
+        )
+        if not evaluations:
             return
         ledger = self._shared.ledger
         name, positional = identity.record_name(self._item, ledger.path.parent)
-        page = Page(ledger, name, identity.as_argument(self._item), positional, evaluations)
+        page = Page(
+            ledger, name, identity.as_argument(self._item), positional, evaluations, subjects.sole
+        )
         context = Context(self._baseline, page)
         enforce = marks.settings.get("enforce", True)
         results, problems = judge_all(marks.gates, list(evaluations), context, enforce)
-        for (evaluation, fixture), result in zip(evaluations.items(), results, strict=True):
-            result.fixture = fixture
+        for evaluation, result in zip(evaluations, results, strict=True):
+            result.fixture = received.get(evaluation)
             self._complete(result, evaluation, context)
         self.results, self.claims = results, list(page.claims.values())
         missed = failure_text(results)
@@ -71,35 +82,6 @@ class Trial:
     def _baseline(self, name: str) -> tuple[object, bool]:
         value, look = self.belongings.model(name)
         return value, look.fitted
-
-    def _evaluations(self, marks: Marks) -> dict[Evaluation, str | None]:
-        """Those to judge, each with the name of the fixture that it came from."""
-        workshop, made = self._shared.workshop, self.body.made
-        if not (marks.gates or made or self.belongings.has("modelgate")):
-            return {}
-        if made:  # A baseline's fixture may hand back what the body has made.
-            baselines = self.belongings.baselines(marks)
-            made[:] = [each for each in made if id(each) not in baselines]
-        received = {} if made else self.belongings.received(marks)
-        if marks.gates:
-            if not (made or received):
-                with workshop.working_for(replace(self.body, open_ended=False)):
-                    self.belongings.evaluate(ModelGate(workshop), marks)
-            origins = [workshop.origins[each] for each in made or received]
-            require_used(marks.own, origins, bool(received))
-            received = self._obeying(received, marks)
-        return dict.fromkeys(made) | received
-
-    def _obeying(self, received: dict[Evaluation, str], marks: Marks) -> dict[Evaluation, str]:
-        origins, request = self._shared.workshop.origins, self.belongings.request
-        now = {each: origins[each].obeying(each, marks.settings, request) for each in received}
-        # The members of a comparison share one list of rivals, and so must their stand-ins.
-        rivals: dict[int, list[Evaluation]] = {}
-        for each, stand_in in now.items():
-            if stand_in is not each:
-                stand_ins = [now.get(rival, rival) for rival in each.rivals]
-                stand_in.rivals = rivals.setdefault(id(each.rivals), stand_ins)
-        return {now[each]: name for each, name in received.items()}
 
     def _complete(self, result: EvaluationResult, evaluation: Evaluation, context: Context) -> None:
         """Add what only a pytest run knows, or asks for."""

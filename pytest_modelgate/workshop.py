@@ -1,7 +1,7 @@
 """Making evaluations inside a pytest run: the markers in force, and what the gates will need."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -27,6 +27,8 @@ class Maker:
     node: Node | None = None
     request: pytest.FixtureRequest | None = None
     fixture: str | None = None
+    # The fixtures that it uses, directly or through others.
+    inputs: frozenset[str] = frozenset()
     # False where the plugin makes the evaluation, and the user never holds it.
     open_ended: bool = True
     made: list[Evaluation] = field(default_factory=list)
@@ -40,12 +42,17 @@ class Workshop:
         self._fitter = fitter_for(config, self.marks.keys)
         self._elsewhere = Needs()
         self._makers: list[Maker] = []
+        self.fixture_inputs: dict[str, frozenset[str]] = {}
         self._splits: dict[Iterator[Any], Iterator[Any]] = {}
 
     def plan(self) -> None:
         """Once all marks are read: a fit that several tests may share serves them all."""
         everything = Needs.union(marks.needs for marks in self.marks.values())
         self._elsewhere = Needs(tuple(dict.fromkeys(_on_test_rows(everything).reads)))
+
+    def with_inputs(self, fixtures: Collection[str]) -> frozenset[str]:
+        """These fixtures, and all that they were made from."""
+        return frozenset(fixtures).union(*(self.fixture_inputs.get(name, ()) for name in fixtures))
 
     @contextmanager
     def working_for(self, maker: Maker) -> Iterator[None]:
@@ -56,7 +63,7 @@ class Workshop:
             self._makers.pop()
 
     def make(
-        self, keywords: dict[str, Any], takes: tuple[str, ...], X: Any, build: Build
+        self, keywords: dict[str, Any], takes: tuple[str, ...], X: Any, build: Build, *models: Any
     ) -> list[Evaluation]:
         maker = self._makers[-1] if self._makers else Maker()
         seen = settings_of(maker.node) if maker.node else {}
@@ -69,7 +76,8 @@ class Workshop:
             if name not in keywords
         }
         evaluations = self._built(build, Settings(**values), maker)
-        self.origins |= dict.fromkeys(evaluations, Origin(takes, seen, defaults | keywords))
+        origin = Origin(takes, seen, defaults | keywords, models, maker.inputs)
+        self.origins |= dict.fromkeys(evaluations, origin)
         maker.made += evaluations
         return evaluations
 

@@ -39,7 +39,7 @@ def pima(data_folder):
 
 
 class _NoMarkers:
-    def make(self, keywords, takes, X, build):
+    def make(self, keywords, takes, X, build, *models):
         request = Request(Needs(), open_ended=True)
         return build(Settings(**{"cv": 5} | keywords), Fitter(), request)
 

@@ -4,7 +4,7 @@ import pytest
 from suites import outcomes, suite
 
 from pytest_modelgate.catalogue import MARKERS
-from pytest_modelgate.spelling import MarkNames
+from pytest_modelgate.spelling import _CLEARLY_OURS, _nearest
 
 
 def test_gates_of_module_base_class_class_function_and_parameter_all_apply(run):
@@ -120,11 +120,11 @@ def test_misuse_fails_only_its_own_test_and_shows_no_traceback(run, marker, says
         "model_gate": "modelgate",
     }.items(),
 )
-def test_a_near_miss_is_traced_to_the_marker_that_was_meant(pytestconfig, typed, meant):
-    assert MarkNames(pytestconfig).meant(typed) == meant
+def test_a_near_miss_is_traced_to_the_marker_that_was_meant(typed, meant):
+    assert _nearest(typed, 0) == meant
 
 
-def test_common_markers_of_others_are_left_alone(pytestconfig):
+def test_common_markers_of_others_are_left_alone():
     foreign = """
         slow fast smoke integration unit e2e regression non_regression baseline benchmark gpu model
         models modeling model_test model_data gate ml mlflow timeout flaky django_db asyncio anyio
@@ -133,8 +133,38 @@ def test_common_markers_of_others_are_left_alone(pytestconfig):
         max_mem max_runs max_time max_size max_retries max_version max_duration max_age max_rss
         max_warnings max_errors maxfail mpl_image_compare memory metrics accuracy precision score
     """
-    names = MarkNames(pytestconfig)
-    assert {name: names.meant(name) for name in foreign.split() if names.meant(name)} == {}
+    assert [name for name in foreign.split() if _nearest(name, 0)] == []
+    assert [name for name in ("max_gpu", "min_rec") if _nearest(name, _CLEARLY_OURS)] == []
+
+
+def test_an_unknown_limit_is_refused_only_where_a_model_is_tested(run):
+    source = suite("""
+        @pytest.fixture
+        def result(modelgate): return scored(modelgate)
+        @mark.min_kappa(0.9)
+        def test_makes(modelgate): scored(modelgate)
+        @mark.no_bias
+        def test_receives(result): pass
+        @mark.max_hinge(0.1)
+        def test_has_a_model(model, X, y): pass
+        @mark.min_lift(2)
+        class TestClass:
+            model, X, y = GaussianNB(), FEATURES, LABELS
+            def test_it(self): pass
+        @mark.min_acuracy(0.9)
+        def test_clearly_ours(): pass
+        @mark.max_gpu(1)
+        def test_unrelated(): pass
+        @mark.no_db
+        def test_database(model): pass
+        @mark.max_nodes(1)
+        @mark.slow
+        def test_registered(modelgate): scored(modelgate)
+    """)
+    outcome = run("-Wignore", "-o", "markers=max_nodes(n): ours", source=source)
+    outcome.assert_outcomes(failed=5, passed=3).says("no marker min_kappa", "min_score")
+    failed = {name for name, result in outcomes(outcome).items() if result == "failed"}
+    assert failed.isdisjoint({"test_unrelated", "test_database", "test_registered"})
 
 
 def test_a_near_miss_that_the_project_has_registered_is_left_alone(run):

@@ -4,7 +4,7 @@ import pytest
 from sklearn.datasets import load_iris
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
-from suites import outcomes, suite
+from suites import entries, outcomes, suite
 
 IRIS = load_iris(return_X_y=True)
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
@@ -176,7 +176,7 @@ def test_a_marker_can_name_the_fixture_that_holds_the_groups(run):
     assert "group" in evaluation["split"]
 
 
-def test_what_the_body_makes_comes_before_what_it_receives(run):
+def test_what_the_body_makes_and_what_it_receives_are_all_judged(run):
     source = """
         @pytest.fixture(scope="module")
         def fair(modelgate): return scored(modelgate, 0.7)
@@ -187,10 +187,10 @@ def test_what_the_body_makes_comes_before_what_it_receives(run):
         def test_makes(modelgate, fair): scored(modelgate, 0.9); scored(modelgate, 0.95)
         def test_receives(fair, pair): pass
         def test_receives_indirectly(wrapped): pass
-        def test_fetches(request, model, X, y): request.getfixturevalue("fair")
+        def test_fetches(request): request.getfixturevalue("fair")
     """
     outcome = run(source=suite(GATED, source)).assert_outcomes(passed=4)
-    assert scores(outcome) == [0.9, 0.95, 0.7, 0.6, 0.8, 0.7, 0.7]
+    assert scores(outcome) == [0.9, 0.95, 0.7, 0.7, 0.6, 0.8, 0.7, 0.7]
 
 
 def test_an_evaluation_that_only_chose_the_model_is_not_judged_in_its_place(run):
@@ -226,7 +226,7 @@ def test_a_received_evaluation_obeys_what_it_still_can_and_refuses_the_rest(run)
         def own(modelgate, model, X, y): return modelgate.cross_validate(model, X, y)
         @mark.modelgate(cv=3)
         def test_too_late(shared): pass
-        @mark.modelgate(model="clf")
+        @mark.modelgate(model="model")
         def test_other_model(shared): pass
         @mark.modelgate(cv=5)
         def test_same_anyway(shared): pass
@@ -332,3 +332,173 @@ def test_evaluations_are_found_however_a_fixture_nests_them(run):
         def test_it(scored): pass
     """
     assert run(source=source).assert_missed().results == ["passed", "failed"]
+
+
+GOOD_AND_BAD = """
+    from dataclasses import dataclass
+    from types import SimpleNamespace
+    from sklearn.base import clone
+    from sklearn.calibration import CalibratedClassifierCV
+    from sklearn.frozen import FrozenEstimator
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+    from sklearn.tree import DecisionTreeClassifier as Tree
+    @dataclass(slots=True)
+    class Bundle: result: object
+    @pytest.fixture
+    def model(): return Tree(max_depth=1)
+    @pytest.fixture
+    def good(modelgate): return modelgate.cross_validate(Tree(), FEATURES, LABELS)
+    @pytest.fixture
+    def bad(modelgate): return scored(modelgate, 0.5)
+"""
+
+
+def one_each(run, tests):
+    """The results of each test's gates. The fixture `model`, a stump, falls short."""
+    outcome = run(source=suite("pytestmark = mark.min_accuracy(0.9)", GOOD_AND_BAD, HALVES, tests))
+    return {
+        test["test"].rpartition("::")[2]: test["error"]
+        or [verdict["result"] for each in test["evaluations"] for verdict in each["verdicts"]]
+        for test in outcome.report["tests"]
+    }
+
+
+def test_a_good_evaluation_hides_no_bad_one_nor_a_bad_model(run):
+    tests = """
+        def test_reference_of_the_same_class(model, X, y, good): pass
+        def test_fetched_reference(model, X, y, request): request.getfixturevalue("good")
+        def test_unused_model(modelgate, model, X, y): modelgate.cross_validate(Tree(), X, y)
+        def test_unused_model_and_predictions(modelgate, model, X, y): scored(modelgate, 1)
+        def test_body_evaluates_another_kind(modelgate, model, X, y):
+            model.fit(X, y)
+            modelgate.cross_validate(GaussianNB(), X, y)
+        def test_holdout(model, X_test, y_test, good): model.fit(FEATURES[::2], LABELS[::2])
+        @mark.parametrize("model", [DummyClassifier])
+        def test_factory(model, X, y, good): pass
+        @mark.parametrize("model, X, y", [(Tree(), FEATURES, np.arange(150) % 2)], ids=["noise"])
+        def test_equal_model_on_other_rows(model, X, y, good): pass
+        @mark.modelgate(model="model", X="X", y="y")
+        def test_named_in_the_marker(good): pass
+        def test_received(modelgate, bad): scored(modelgate, 1)
+        @mark.usefixtures("bad")
+        def test_used(good): pass
+        def test_fetched(modelgate, request): scored(modelgate, 1); request.getfixturevalue("bad")
+        @pytest.fixture
+        def bundle(bad): return SimpleNamespace(inner=Bundle(bad))
+        def test_bundled(good, bundle): pass
+        class TestAttributes:
+            model, X, y = DummyClassifier(), FEATURES, LABELS
+            @pytest.fixture(autouse=True)
+            def keep(self, good): self.kept = good
+            def test_model_of_the_class(self): pass
+        class TestRead:
+            @pytest.fixture(autouse=True)
+            def keep(self, bad): self.kept = bad
+            def test_attribute(self, modelgate): scored(modelgate, 1); assert self.kept
+    """
+    results = one_each(run, tests)
+    assert {name: each for name, each in results.items() if each != ["passed", "failed"]} == {}
+    assert len(results) == 15
+
+
+def test_a_model_that_the_test_has_evaluated_is_not_evaluated_again(run):
+    tests = """
+        from hypothesis import HealthCheck, given, settings, strategies
+        def deep(model): return clone(model).set_params(max_depth=None)
+        def test_tuned(modelgate, model, X, y): modelgate.cross_validate(deep(model), X, y)
+        def test_other_rows(modelgate, model, X, y):
+            modelgate.cross_validate(model, X[:100], y[:100])
+        def test_pipeline(modelgate, model, X, y):
+            modelgate.cross_validate(make_pipeline(StandardScaler(), deep(model)), X, y)
+        def test_function(modelgate, model, X, y):
+            modelgate.cross_validate(lambda: deep(model), X, y)
+        def test_predictions(modelgate, model, X, y):
+            modelgate.predictions(y[1::2], deep(model).fit(X[::2], y[::2]).predict(X[1::2]))
+        def test_calibrated(modelgate, model, X, y):
+            frozen = FrozenEstimator(deep(model).fit(X[::2], y[::2]))
+            calibrated = CalibratedClassifierCV(frozen).fit(X[::2], y[::2])
+            modelgate.holdout(calibrated, X[1::2], y[1::2])
+        @pytest.fixture
+        def tuned(model): return deep(model)
+        @pytest.fixture
+        def result(modelgate, tuned, X, y): return modelgate.cross_validate(tuned, X, y)
+        def test_through_a_fixture(modelgate, model, tuned, X, y):
+            modelgate.cross_validate(tuned, X, y)
+        def test_received(model, X, y, result): pass
+        @settings(deadline=None, database=None, suppress_health_check=HealthCheck)
+        @given(strategies.none())
+        def test_decorated(modelgate, model, X, y, _): modelgate.cross_validate(deep(model), X, y)
+        @mark.parametrize("model", ["bayes"])
+        def test_only_a_name(model, X, y, good): pass
+        @mark.parametrize("model", [Tree()])
+        def test_equal_model_and_no_rows(model, good): pass
+        @mark.no_worse_than("model", "accuracy")
+        def test_baseline(model, X, y, good): pass
+        @pytest.fixture
+        def old(modelgate, model, X, y): return modelgate.cross_validate(model, X, y)
+        @mark.no_worse_than("old", "accuracy")
+        def test_evaluated_as_the_baseline(model, X, y, old, good): pass
+        @pytest.fixture
+        def chosen(bad): return GaussianNB()
+        def test_indirect(modelgate, chosen, X, y): modelgate.cross_validate(chosen, X, y)
+        class TestAutouse:
+            model = DummyClassifier()
+            @pytest.fixture(autouse=True)
+            def everywhere(self, bad): pass
+            def test_autouse(self, modelgate, X, y): modelgate.cross_validate(Tree(), X, y)
+    """
+    results = one_each(run, tests)
+    assert {name: each for name, each in results.items() if each != ["passed"]} == {
+        "test_baseline": ["passed"] * 2,
+        "test_evaluated_as_the_baseline": ["passed"] * 2,
+    }
+    assert len(results) == 15
+
+
+def test_a_model_with_no_rows_is_not_passed_over(run):
+    tests = """
+        def test_unfitted(model, good): pass
+        @pytest.fixture
+        def other(modelgate):
+            fitted = Tree().fit(FEATURES[::2], LABELS[::2])
+            return modelgate.holdout(fitted, FEATURES[1::2], LABELS[1::2])
+        @mark.parametrize("model", [Tree().fit(FEATURES[::2], LABELS[::-2])])
+        def test_fitted_on_other_rows(model, other): pass
+    """
+    errors = one_each(run, tests).values()
+    assert ["none of its evaluations is of that model" in each for each in errors] == [True] * 2
+
+
+def test_only_narrows_what_is_judged(run):
+    source = """
+        @mark.min_accuracy(0.9, only="new")
+        @mark.modelgate(cv=3)
+        def test_leaves_out(modelgate, model, X, y, shared):
+            modelgate.cross_validate(Tree(), X, y, name="new")
+        @pytest.fixture(scope="module")
+        def shared(modelgate): return modelgate.cross_validate(DummyClassifier(), FEATURES, LABELS)
+        @mark.min_accuracy(0.9, only="DecisionTreeClassifier")
+        def test_names_its_model(model, X, y, shared): pass
+    """
+    outcome = run(source=suite(GOOD_AND_BAD, source))
+    assert outcomes(outcome) == {"test_leaves_out": "passed", "test_names_its_model": "failed"}
+    assert outcome.results == ["passed", "failed"]
+
+
+def test_an_entry_of_the_record_keeps_its_key_when_more_is_judged_beside_it(run):
+    source = """
+        pytestmark = mark.no_regression("accuracy")
+        @pytest.fixture
+        def fair(modelgate): return scored(modelgate, 0.7)
+        def test_makes(modelgate{}): scored(modelgate, 0.9)
+        def test_receives(fair{}): pass
+    """
+
+    def record(*arguments):
+        run("--modelgate-update", source=suite(source.format(*arguments))).assert_outcomes(passed=2)
+        return {(e["test"].rpartition("_")[2], e.get("name")): e["score"] for e in entries()}
+
+    before = record("", "")
+    added = {("makes", "fair"): 0.7, ("receives", "model"): pytest.approx(0.96, abs=0.02)}
+    assert record(", fair", ", model, X, y") == before | added

@@ -32,8 +32,9 @@ class Page:
     argument: str
     # The test's parameter id is a position, which a reordering would hand to another model.
     positional_id: str | None
-    # Where a test receives several evaluations, their fixtures tell apart those with no name.
+    # Fixtures tell apart the evaluations that have no name, but for the test's one main evaluation.
     fixtures: Mapping[Any, str | None] = field(default_factory=dict)
+    sole: object = None
     claims: dict[Key, Claim] = field(default_factory=dict)
 
     @property
@@ -49,7 +50,7 @@ class Page:
                 f"The parameter id {self.positional_id!r} is a position, so reordering the "
                 "parameters would swap their records. Give them ids=, or the evaluation a name=."
             )
-        fixture = self.fixtures.get(evaluation) if len(self.fixtures) > 1 else None
+        fixture = None if evaluation is self.sole else self.fixtures.get(evaluation)
         return Key(self.test, name or fixture or "", metric)
 
     def claim(
