@@ -73,7 +73,8 @@ def test_leave_one_out_is_pooled(evaluate, model, data, name, function):
     evaluation = evaluate.cross_validate(model, *data, cv=cv)
     verdict = verdict_of(evaluation, mark.beats_baseline(name))
     assert verdict.pooled
-    assert verdict.score == exactly(function(data[1], cross_val_predict(model, *data, cv=cv)))
+    said = cross_val_predict(model, *data, cv=pairs_of(evaluation))
+    assert verdict.score == exactly(function(data[1], said))
     with refused("no score per fold"):
         evaluation.fold_scores(name)
 

@@ -1,12 +1,16 @@
 """Each way of making an evaluation, from what the user passes."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from pytest_modelgate.errors import GateUsageError
 from pytest_modelgate.evaluation import given
+from pytest_modelgate.evaluation.advice import minding_one_hot
+from pytest_modelgate.evaluation.column_order import learnt_order
 from pytest_modelgate.evaluation.evaluation import Evaluation
 from pytest_modelgate.evaluation.fitted_copies import Bench
 from pytest_modelgate.evaluation.fitted_model import FittedModel
@@ -14,8 +18,14 @@ from pytest_modelgate.evaluation.needs import Request
 from pytest_modelgate.fitting import models
 from pytest_modelgate.fitting.fitter import Fitter
 from pytest_modelgate.fitting.recipe import Recipe
-from pytest_modelgate.inputs import containers, folds, splitting, targets
-from pytest_modelgate.inputs.data import read_data, with_training_rows
+from pytest_modelgate.inputs import containers, folds, overlap, splitting, targets
+from pytest_modelgate.inputs.data import (
+    Data,
+    read_data,
+    why_set_aside,
+    with_training_rows,
+    without_named_columns,
+)
 from pytest_modelgate.inputs.settings import Settings
 from pytest_modelgate.metrics.sample import Array
 from pytest_modelgate.user_code import blamed, seeded
@@ -35,12 +45,21 @@ def cross_validate(
     kinds = {_supervised_kind(recipe.example, values, settings) for recipe in recipes.values()}
     if len(kinds) > 1:
         raise GateUsageError("These models mix classifiers and regressors. Compare one kind.")
-    data = read_data(X, y, kinds.pop(), settings, values=values)
-    if data.target.task == "binary" and np.ptp(data.truth) == 0:
-        raise GateUsageError("Every row of y is of one class, so there is nothing to learn.")
-    split = splitting.draw(settings.cv, data, fitter.seed)
-    shown = {name or models.name_of(recipe.example): recipe for name, recipe in recipes.items()}
-    sources = Bench(fitter, data, split).fit(shown, request)
+    examples = [recipe.example for recipe in recipes.values()]
+    for model in examples:
+        _refuse_unlabelled(model, values)
+    with minding_one_hot(values):
+        data = read_data(X, y, kinds.pop(), settings, values=values)
+        if data.target.task == "binary" and np.ptp(data.truth) == 0:
+            raise GateUsageError("Every row of y is of one class, so there is nothing to learn.")
+        if any(map(_finds_outliers, examples)):
+            data = _with_outliers_positive(data, settings, targets.distinct(values))
+        split = splitting.draw(settings.cv, data, fitter.seed)
+        data = without_named_columns(data, settings)
+        for model in examples:
+            _refuse_shifted_positions(model, X, data)
+        shown = {name or models.name_of(recipe.example): recipe for name, recipe in recipes.items()}
+        sources = Bench(fitter, data, split).fit(shown, request)
     return [
         Evaluation(source, data, split, fitter, name)
         for name, source in zip(recipes, sources, strict=True)
@@ -63,8 +82,17 @@ def cluster(
 
 
 def holdout(
-    model: Any, X: Any, y: Any, train: Any, settings: Settings, fitter: Fitter, request: Request
+    model: Any,
+    X: Any,
+    y: Any,
+    train: Any,
+    settings: Settings,
+    fitter: Fitter,
+    request: Request,
+    *,
+    is_copy: bool = False,
 ) -> Evaluation:
+    """`is_copy` says that X is another evaluation's, which the user cannot edit."""
     name = settings.name or models.name_of(model)
     if isinstance(model, type) or not hasattr(model, "predict"):
         raise GateUsageError(
@@ -80,33 +108,101 @@ def holdout(
         raise GateUsageError("train must be the pair (X_train, y_train).")
     values = given.target_values(y)
     containers.check_lined_up({"X_test": X, "y_test": y})
+    _refuse_unlabelled(model, values)
+    if train is not None:
+        train = _labelled(model, *train)
     labels = [] if train is None else [targets.plain("y_train", train[1])]
     classes, predicted = getattr(model, "classes_", None), None
     kind = "classification" if classes is not None and not settings.task else None
     kind = kind or _supervised_kind(model, values, settings)
-    if kind == "classification" and classes is None:
-        # Only its predictions can tell which classes this model knows.
-        with seeded(fitter.seed), blamed(f"{name}: predict"):
-            predicted = model.predict(containers.private_copy(X))
-        labels.append(given.labels(f"The output of {name}", predicted, [values, *labels]))
-    elif kind == "classification" and values.ndim == 1:
-        labels.append(targets.plain("classes_", classes))
-    elif kind == "classification" and isinstance(classes, list):
-        labels.append(np.concatenate(classes))
-    data = read_data(X, y, kind, settings, labels, values=values)  # type: ignore[arg-type]
-    if train is not None:
-        data = with_training_rows(data, *train)
-    known = (
-        {}
-        if predicted is None
-        else {"predict": given.checked(f"the output of {name}", predicted, data)}
-    )
-    source = FittedModel(name, model, data, fitter.seed, request, known)
+    with minding_one_hot(values):
+        if _finds_outliers(model):
+            labels += [np.array([-1, 1])] * (-1 in targets.distinct(values))
+        elif kind == "classification" and classes is None:
+            # Only its predictions can tell which classes this model knows.
+            ordered = containers.with_columns(X, learnt_order(name, model, X, train and train[0]))
+            with seeded(fitter.seed), blamed(f"{name}: predict"):
+                predicted = model.predict(containers.private_copy(ordered))
+            labels.append(given.labels(f"The output of {name}", predicted, [values, *labels]))
+        elif kind == "classification" and values.ndim == 1:
+            labels.append(targets.plain("classes_", classes))
+        elif kind == "classification" and isinstance(classes, list):
+            labels.append(np.concatenate(classes))
+        data = read_data(X, y, kind, settings, labels, values=values, is_copy=is_copy)  # type: ignore[arg-type]
+        if _finds_outliers(model):
+            seen = set().union(*map(targets.distinct, [values, *labels]))
+            data = _with_outliers_positive(data, settings, seen)
+        if train is not None:
+            data = with_training_rows(data, *train)
+        if data.train is not None and data.train.X is not None:
+            overlap.refuse_shared_rows(data, data.train)
+            overlap.refuse_shared_groups(data, data.train, settings.groups)
+        known = {}
+        if predicted is not None:
+            known["predict"] = given.checked(f"the output of {name}", predicted, data)
+        source = FittedModel(name, model, data, fitter.seed, request, known)
     return Evaluation(source, data, folds.all_rows(data, "holdout"), fitter, settings.name)
+
+
+def _finds_outliers(model: Any) -> bool:
+    return getattr(models.tags(model), "estimator_type", None) == "outlier_detector"
+
+
+def _with_outliers_positive(data: Data, settings: Settings, labels: set[Any]) -> Data:
+    # Rows that are all 0 are inliers; rows that are all 1 could be either.
+    outlier = targets.outlier_label({0, 1} if labels == {0} else labels)
+    if settings.pos_label is not None:
+        return data
+    return replace(data, target=targets.with_positive(data.target, outlier))
+
+
+def _unlabelled(model: Any, values: Array) -> Array:
+    """Semi-supervised models take -1 for a row without a label."""
+    kinds = (kind for part in models.parts_of(model) for kind in type(part).__mro__)
+    is_semi_supervised = any(k.__module__.startswith("sklearn.semi_supervised") for k in kinds)
+    return np.asarray(values == -1) if is_semi_supervised else np.zeros(0, bool)
+
+
+def _refuse_unlabelled(model: Any, values: Array) -> None:
+    if _unlabelled(model, values).any():
+        raise GateUsageError(
+            f"y holds -1, which {models.name_of(model)} takes for a row without a label, and such "
+            "rows cannot be scored. Fit it yourself, and pass labelled rows to modelgate.holdout."
+        )
+
+
+def _labelled(model: Any, X: Any, y: Any) -> tuple[Any, Any]:
+    containers.check_lined_up({"X_train": X, "y_train": y})
+    if not (unlabelled := _unlabelled(model, targets.plain("y_train", y))).any():
+        return X, y
+    rows = np.flatnonzero(~unlabelled)
+    return containers.take(containers.sliceable(X), rows), containers.take(y, rows)
+
+
+def _refuse_shifted_positions(model: Any, X: Any, data: Data) -> None:
+    """With a column gone, those behind it would silently be taken for their neighbours."""
+    if not data.set_aside:
+        return
+    while steps := getattr(model, "steps", None) or getattr(model, "estimator", None) is not None:
+        model = model.estimator if steps is True else steps[0][1]
+    before, now = (np.array(containers.column_names(each), object) for each in (X, data.X))
+    for _, _, picks in getattr(model, "transformers", ()):
+        if isinstance(picks, slice):
+            by_position = isinstance(picks.start, int) or isinstance(picks.stop, int)
+        else:
+            by_position = np.asarray(picks).dtype.kind in "iu"
+        with suppress(IndexError):  # The model's own error will tell.
+            if by_position and not np.array_equal(before[picks], now[picks]):
+                raise GateUsageError(
+                    f"{why_set_aside(data.set_aside)} Or pick columns by name: this "
+                    f"{type(model).__name__} picks them by position, and they have moved."
+                )
 
 
 def _supervised_kind(model: Any, values: Array, settings: Settings) -> targets.Kind:
     kind = models.kind_of(model)
     if kind == "clustering":
         raise GateUsageError(f"{models.name_of(model)} finds clusters. Use modelgate.cluster.")
+    if _finds_outliers(model):
+        return "classification"
     return settings.task or kind or targets.guess_kind(values) or "regression"

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from pytest_modelgate.errors import GateUsageError
-from pytest_modelgate.evaluation.changes import change_name, changed
+from pytest_modelgate.errors import GateUsageError, ModelError
+from pytest_modelgate.evaluation.advice import add_advice
+from pytest_modelgate.evaluation.changes import altered_rows, change_name, changed
 from pytest_modelgate.evaluation.needs import Part, Request
-from pytest_modelgate.evaluation.source import Source, Watch
+from pytest_modelgate.evaluation.source import Source
 from pytest_modelgate.fitting.cut import Inputs
 from pytest_modelgate.fitting.fingerprint import fingerprint
 from pytest_modelgate.fitting.fitter import Fitter, Order, place
@@ -16,7 +17,7 @@ from pytest_modelgate.fitting.job import Fit
 from pytest_modelgate.fitting.outputs import first_offered
 from pytest_modelgate.fitting.raised import replay
 from pytest_modelgate.fitting.recipe import Recipe
-from pytest_modelgate.inputs.data import Data
+from pytest_modelgate.inputs.data import Data, why_set_aside
 from pytest_modelgate.inputs.folds import Split
 from pytest_modelgate.metrics.sample import Array
 from pytest_modelgate.metrics.table import LABELS
@@ -30,7 +31,7 @@ class Bench:
         self.fitter, self.folds = fitter, split.folds
         y = None if data.target.task == "clustering" else data.y
         self.inputs = Inputs(data.X, y, data.target, data.weight, data.groups)
-        self.watch = Watch(data.X)
+        self._set_aside = data.set_aside
         self._names: dict[Part, str] = {"test": "test", "train": "train"}
 
     def name_of(self, part: Part) -> str:
@@ -57,7 +58,11 @@ class Bench:
             request.open_ended,
             request.needs.model,
         )
-        fits = self.fitter.fit(recipes, self.inputs, self.folds, order)
+        try:
+            fits = self.fitter.fit(recipes, self.inputs, self.folds, order)
+        except ModelError as error:
+            add_advice(error, why_set_aside(self._set_aside))
+            raise
         sources = [FittedCopies(name, recipes[name], self, fits[name]) for name in recipes]
         for source in sources:
             source.take_in(wants)
@@ -97,7 +102,6 @@ class FittedCopies(Source):
         name = f"{self.bench.name_of(part)}:{method}"
         if any(name not in fit.outputs for fit in self._fits):
             bench = self.bench
-            bench.watch.require_unchanged()
             want = (bench.name_of(part), (method,))
             bench.fitter.add_output(
                 self.name, self.recipe, bench.inputs, bench.folds, self._fits, want
@@ -105,6 +109,10 @@ class FittedCopies(Source):
             self.reused = sum(fit.reused for fit in self._fits)
         self._replay(name)
         return np.concatenate([fit.outputs.pop(name) for fit in self._fits])
+
+    def altered_rows(self, part: Part) -> Array:
+        inputs = self.bench.inputs
+        return altered_rows(inputs.X, inputs.variants[self.bench.name_of(part)])
 
     def fitted_model(self) -> Any:
         if self.kind == "clustering":

@@ -1,6 +1,7 @@
 """A baseline of the user's own, scored on the same rows as the model."""
 
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -8,14 +9,28 @@ from pytest_modelgate.errors import GateUsageError
 from pytest_modelgate.evaluation import build
 from pytest_modelgate.evaluation.evaluation import Evaluation
 from pytest_modelgate.evaluation.fitted_model import required_training_rows
+from pytest_modelgate.evaluation.kept_model import KeptModel
 from pytest_modelgate.evaluation.needs import Needs, Request
-from pytest_modelgate.evaluation.source import needs_a_model
+from pytest_modelgate.evaluation.source import Source, needs_a_model
 from pytest_modelgate.fitting.recipe import Recipe
-from pytest_modelgate.inputs.containers import private_copy
+from pytest_modelgate.inputs.containers import (
+    column_names,
+    is_reordered,
+    private_copy,
+    with_columns,
+)
 from pytest_modelgate.inputs.settings import Settings
 from pytest_modelgate.metrics.score import Score
 from pytest_modelgate.metrics.spec import MetricSpec
 from pytest_modelgate.user_code import blamed, seeded
+
+_kept: WeakKeyDictionary[Source, dict[int, KeptModel]] = WeakKeyDictionary()
+
+
+def keep_baseline(baseline: Any, evaluation: Evaluation) -> None:
+    """At the call, so that what the test does to a fitted baseline afterwards changes nothing."""
+    if evaluation.source.kind == "holdout" and _can_predict(baseline):
+        _kept.setdefault(evaluation.source, {})[id(baseline)] = KeptModel(baseline)
 
 
 def as_evaluation(baseline: Any, fitted: bool, evaluation: Evaluation, needs: Needs) -> Evaluation:
@@ -39,6 +54,13 @@ def as_evaluation(baseline: Any, fitted: bool, evaluation: Evaluation, needs: Ne
                 "tests. Pass an unfitted one, or compare the two with modelgate.holdout."
             )
         return evaluation.refitted(Recipe(baseline, seed), name, needs)
+    if kept := _kept.get(evaluation.source, {}).get(id(baseline)):
+        baseline = next(kept.versions(), None)
+        if baseline is None:
+            raise GateUsageError(
+                "The baseline has been fitted again since the evaluation was made. "
+                "To go on training from it, start from copy.deepcopy(baseline)."
+            )
     # An object of no known kind gives no sign of being fitted, and must not be fitted again.
     if not fitted and (hasattr(baseline, "get_params") or not _can_predict(baseline)):
         train = required_training_rows(data)
@@ -47,8 +69,12 @@ def as_evaluation(baseline: Any, fitted: bool, evaluation: Evaluation, needs: Ne
             baseline.fit(private_copy(train.X), private_copy(train.y))
     task = "regression" if data.target.task == "regression" else "classification"
     settings = Settings(sample_weight=data.weight, time=False, name=name, task=task)
+    X = data.X
+    if data.train is not None and hasattr(data.train.X, "columns"):
+        trained = column_names(data.train.X)
+        X = with_columns(X, trained) if is_reordered(trained, column_names(X)) else X
     return build.holdout(
-        baseline, data.X, data.y, None, settings, evaluation.fitter, Request(needs)
+        baseline, X, data.y, None, settings, evaluation.fitter, Request(needs), is_copy=True
     )
 
 

@@ -2,12 +2,9 @@
 
 from typing import Any
 
-import numpy as np
-
 from pytest_modelgate.errors import GateUsageError
 from pytest_modelgate.evaluation.needs import Part
-from pytest_modelgate.fitting.fingerprint import fingerprint
-from pytest_modelgate.inputs.containers import row_count, take
+from pytest_modelgate.fitting.models import pickled_size
 from pytest_modelgate.metrics.sample import Array
 
 
@@ -40,6 +37,17 @@ class Source:
     def fitted_model(self) -> Any:
         raise needs_a_model()
 
+    def model_size(self) -> int:
+        return pickled_size(self.fitted_model())
+
+    def as_learnt(self, X: Any) -> Any:
+        """These rows, with their columns in the order that the fitted model needs."""
+        return X
+
+    def altered_rows(self, part: Part) -> Array:
+        """For each row of the data, whether this change alters it."""
+        raise needs_a_model()
+
     def is_of(self, model: Any) -> bool:
         """Whether the outputs came from this very object."""
         return False
@@ -49,27 +57,4 @@ def needs_a_model() -> GateUsageError:
     return GateUsageError(
         "This needs the model and its inputs, and predictions() has neither. "
         "Use modelgate.holdout or modelgate.cross_validate."
-    )
-
-
-class Watch:
-    """Notices when X is edited in place between an evaluation and a later question about it."""
-
-    def __init__(self, X: Any) -> None:
-        self._X = X
-        self._before = self._glimpse()
-
-    def _glimpse(self) -> str | None:
-        rows = row_count("X", self._X)
-        return fingerprint(take(self._X, np.arange(0, rows, max(1, rows // 200))))
-
-    def require_unchanged(self) -> None:
-        if self._glimpse() != self._before:
-            raise edited("X")
-
-
-def edited(what: str) -> GateUsageError:
-    return GateUsageError(
-        f"{what} has changed since the evaluation was made, so a new score would not match the "
-        "others. Ask for the score first, or evaluate a copy."
     )

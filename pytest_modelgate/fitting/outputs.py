@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from pytest_modelgate.errors import GateUsageError, ModelError
-from pytest_modelgate.fitting.models import last_step, parts_of
+from pytest_modelgate.fitting.models import last_step, parts_of, tags
 from pytest_modelgate.inputs import containers, targets
 from pytest_modelgate.metrics.sample import Array, Target, both_sides
 from pytest_modelgate.user_code import blamed
@@ -47,6 +47,13 @@ def output_of(
         raw = getattr(model, method)(containers.private_copy(X))
     rows = containers.row_count("X", X)
     try:
+        if getattr(tags(model), "estimator_type", None) == "outlier_detector":
+            outlier = targets.outlier_label(target.classes)
+            if method == "predict" and outlier == 1:
+                raw = np.asarray(raw) == -1 if np.isin(raw, (-1, 1)).all() else raw
+            elif method == "decision_function":
+                # Its scores are high for inliers, and one column speaks of the second class.
+                raw, y = -outlier * np.asarray(raw), None
         if method == "predict":
             return checked_predictions("its output", raw, target, (rows, *shape))
         classes = getattr(model, "classes_", None)

@@ -9,7 +9,7 @@ from pytest_modelgate import arguments
 from pytest_modelgate.errors import GateUsageError
 from pytest_modelgate.evaluation.evaluation import Evaluation
 from pytest_modelgate.evaluation.needs import Needs
-from pytest_modelgate.fitting.models import is_pairwise, pickled_size
+from pytest_modelgate.fitting.models import is_pairwise
 from pytest_modelgate.gates.gate import Context, Finding, Gate
 from pytest_modelgate.inputs.containers import take, take_pairs
 from pytest_modelgate.results import Verdict
@@ -41,6 +41,7 @@ class MaxLatency(Gate):
                 picked = (np.arange(self.rows) + len(times) * self.rows) % len(fold.test)
                 X, rows = evaluation.data.X, fold.test[picked]
                 batch = take_pairs(X, rows, fold.train) if kernel else take(X, rows)
+                batch = evaluation.source.as_learnt(batch)
                 start = time.perf_counter()
                 model.predict(batch)
                 times.append(time.perf_counter() - start)
@@ -63,9 +64,8 @@ class MaxModelSize(Gate):
         return Needs(model=True)
 
     def judge(self, evaluation: Evaluation, context: Context) -> Verdict:
-        model = evaluation.source.fitted_model()
         with blamed(f"Pickling {evaluation.name}"):
-            size = pickled_size(model) / 1e6
+            size = evaluation.source.model_size() / 1e6
         finding = Finding(
             "the pickled size in MB",
             size,

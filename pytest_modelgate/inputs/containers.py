@@ -31,10 +31,8 @@ def row_count(name: str, value: Any) -> int:
 
 
 def sliceable(X: Any) -> Any:
-    """X in a form whose rows can be picked, and which later edits of a frame do not reach."""
-    if sparse.issparse(X) and X.format not in ("csr", "csc"):
-        return X.tocsr()
-    return X.copy(deep=False) if isinstance(X, PANDAS) else X
+    """X in a form whose rows can be picked."""
+    return X.tocsr() if sparse.issparse(X) and X.format not in ("csr", "csc") else X
 
 
 def take(X: Any, rows: Array) -> Any:
@@ -64,6 +62,19 @@ def column_names(X: Any) -> list[Any]:
     if len(getattr(X, "shape", ())) != 2:
         return []
     return list(getattr(X, "column_names", getattr(X, "columns", range(X.shape[1]))))
+
+
+def is_reordered(names: list[Any], others: list[Any]) -> bool:
+    return (
+        names != others and len(names) == len(set(names)) == len(others) and {*names} == {*others}
+    )
+
+
+def with_columns(X: Any, names: list[Any]) -> Any:
+    """A table with just these columns, in this order. What has no names stays as it is."""
+    if not hasattr(X, "columns") or names == column_names(X):
+        return X
+    return X.loc[:, names] if isinstance(X, pd.DataFrame) else X.select(names)
 
 
 def column(X: Any, name: Any) -> pd.Series:

@@ -1,4 +1,4 @@
-"""The rows of an evaluation, checked and lined up."""
+"""The rows of an evaluation: checked, lined up, and copied, so that later edits change nothing."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -11,6 +11,7 @@ from pytest_modelgate.errors import GateUsageError
 from pytest_modelgate.inputs import containers, targets
 from pytest_modelgate.inputs.containers import PANDAS
 from pytest_modelgate.inputs.settings import Settings
+from pytest_modelgate.inputs.snapshot import snapshot
 from pytest_modelgate.metrics.sample import Array, Target
 from pytest_modelgate.text import did_you_mean, listed
 
@@ -31,6 +32,10 @@ class Data:
     slices: pd.DataFrame | None = None
     # What a model that came fitted had learnt from.
     train: Data | None = None
+    # What the user calls each of the groups.
+    group_names: pd.Index | None = None
+    # Columns that were moved from X to `slices`, each with the keyword that named it.
+    set_aside: tuple[tuple[str, str], ...] = ()
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -59,6 +64,7 @@ def read_data(
     other_labels: Iterable[Array] = (),
     *,
     values: Array | None = None,
+    is_copy: bool = False,
 ) -> Data:
     """`values` is y made plain, where the caller has needed that already."""
     per_row = {key: _per_row(key, getattr(settings, key), X) for key in ("sample_weight", "groups")}
@@ -74,16 +80,19 @@ def read_data(
     if settings.time is None and kind != "clustering":
         time = _dates(indexes)
     ranks, moments = (None, None) if time is None else _ranks(time)
+    groups = per_row["groups"]
+    groups, group_names = (None, None) if groups is None else _codes("groups", groups)
     data = Data(
-        containers.sliceable(X),
+        X if is_copy else snapshot(X),
         y,
         truth,
         target,
         _weights(per_row["sample_weight"]),
-        None if per_row["groups"] is None else _codes("groups", per_row["groups"])[0],
+        groups,
         ranks,
         moments,
         indexes[0] if indexes else None,
+        group_names=group_names,
     )
     return with_slices(data, settings.slices)
 
@@ -96,8 +105,37 @@ def with_training_rows(data: Data, X: Any, y: Any) -> Data:
     truth = targets.encode("y_train", values, data.target)
     dates = _dates(_indexes(X, y))
     time = None if dates is None else _ranks(dates)[0]
-    train = Data(containers.sliceable(X), targets.like(y, values), truth, data.target, time=time)
+    train = Data(snapshot(X), targets.like(y, values), truth, data.target, time=time)
     return replace(data, train=train)
+
+
+def without_named_columns(data: Data, settings: Settings) -> Data:
+    """A column of groups or weights often follows the target, and is not there in use."""
+    named = {key: getattr(settings, key) for key in ("groups", "sample_weight")}
+    aside = {name: key for key, name in named.items() if isinstance(name, str)}
+    if not aside:
+        return data
+    features = [name for name in containers.column_names(data.X) if name not in aside]
+    if not features:
+        raise GateUsageError(f"X has no columns left. {why_set_aside(tuple(aside.items()))}")
+    return replace(
+        _with_more_slices(data, containers.columns(data.X, list(aside)), wins=False),
+        X=containers.with_columns(data.X, features),
+        set_aside=tuple(aside.items()),
+    )
+
+
+def why_set_aside(columns: tuple[tuple[str, str], ...]) -> str:
+    return " ".join(
+        f"The model gets X without {name!r}, since a column named in {key}= is not a feature; "
+        f"to keep it, pass its values: {key}=X[{name!r}]."
+        for name, key in columns
+    )
+
+
+def _with_more_slices(data: Data, named: dict[Any, Any], wins: bool = True) -> Data:
+    known = {} if data.slices is None else dict(data.slices.items())
+    return replace(data, slices=snapshot(pd.DataFrame(known | named if wins else named | known)))
 
 
 def with_slices(data: Data, slices: Any) -> Data:
@@ -107,16 +145,14 @@ def with_slices(data: Data, slices: Any) -> Data:
         named = dict(slices)
     elif names := containers.column_names(slices):
         containers.check_lined_up({"X": data.X, "y": data.y, "slices": slices})
-        named = containers.columns(slices, names)
-        return replace(data, slices=pd.DataFrame(named))
+        return _with_more_slices(data, containers.columns(slices, names))
     elif getattr(slices, "name", None):
         named = {slices.name: slices}
     else:
         raise GateUsageError("slices must be a frame, or a dict such as {'region': values}.")
     for name, values in named.items():
         containers.check_lined_up({"X": data.X, "y": data.y, f"slices[{name!r}]": values})
-    frame = pd.DataFrame({name: pd.Series(values).array for name, values in named.items()})
-    return replace(data, slices=frame)
+    return _with_more_slices(data, {name: pd.Series(each).array for name, each in named.items()})
 
 
 def _no_column(name: object, known: list[Any], advice: str) -> GateUsageError:
@@ -165,8 +201,9 @@ def _indexes(X: Any, y: Any) -> list[pd.Index]:
 def _dates(indexes: list[pd.Index]) -> pd.Index | None:
     for index in indexes:
         for values in map(index.get_level_values, range(index.nlevels)):
-            if values.inferred_type in ("datetime64", "datetime", "date", "period"):
-                return values
+            kinds = values.categories if isinstance(values, pd.CategoricalIndex) else values
+            if kinds.inferred_type in ("datetime64", "datetime", "date", "period"):
+                return values if kinds is values else values.astype(kinds.dtype)
     return None
 
 

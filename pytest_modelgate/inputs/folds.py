@@ -17,14 +17,23 @@ class Fold:
     test: Array
     rows: int
     # None stands for all other rows, which keeps leave-one-out from needing rows x rows of memory.
-    listed_train: Array | None = None
+    given_train: Array | None = None
+    # Those of the other rows that are not trained on.
+    dropped: Array | None = None
+
+    @property
+    def listed_train(self) -> Array | None:
+        """The training rows, unless they are simply all that are not tested."""
+        return self.given_train if self.dropped is None else self.train
 
     @property
     def train(self) -> Array:
-        if self.listed_train is not None:
-            return self.listed_train
+        if self.given_train is not None:
+            return self.given_train
         others = np.ones(self.rows, bool)
         others[self.test] = False
+        if self.dropped is not None:
+            others[self.dropped] = False
         return np.flatnonzero(others)
 
 

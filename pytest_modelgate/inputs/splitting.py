@@ -13,12 +13,17 @@ from pytest_modelgate.errors import GateUsageError
 from pytest_modelgate.inputs.data import Data
 from pytest_modelgate.inputs.fold_checks import checked, refuse_too_many
 from pytest_modelgate.inputs.folds import Split, uses_groups
+from pytest_modelgate.inputs.rebalancing import rebalanced
 from pytest_modelgate.metrics.sample import Array
 from pytest_modelgate.text import counted
 from pytest_modelgate.user_code import blamed, quietly, seeded
 
 
 def draw(cv: Any, data: Data, seed: int) -> Split:
+    return rebalanced(_drawn(cv, data, seed), data, seed)
+
+
+def _drawn(cv: Any, data: Data, seed: int) -> Split:
     time = data.time
     with seeded(seed), blamed("Splitting the rows", " Check cv."):
         if isinstance(cv, Real) and not isinstance(cv, bool):
@@ -94,6 +99,18 @@ def _forward(splitter: Any, test_share: float, data: Data) -> Iterator[tuple[Arr
     if splitter is None:
         start = max(1, np.sort(data.time)[-math.ceil(test_share * len(data))])
         pairs = [(moments[:start], moments[start:])]
+    elif splitter.test_size or splitter.max_train_size or splitter.gap:
+        # These sizes count rows. A timestamp goes to the side that has its first row.
+        first_rows = np.searchsorted(np.sort(data.time), moments)
+        pairs = [
+            (moments[np.isin(first_rows, past)], moments[np.isin(first_rows, future)])
+            for past, future in splitter.split(data.time)
+        ]
+        if not all(len(past) and len(future) for past, future in pairs):
+            raise GateUsageError(
+                "TimeSeriesSplit's sizes count rows, and these are too few to hold all the rows "
+                "of one timestamp. Raise test_size or max_train_size."
+            )
     else:
         pairs = splitter.split(moments)
     for past, future in pairs:
@@ -129,7 +146,10 @@ def _from_splitter(cv: Any, data: Data, seed: int) -> tuple[Iterable[Any], str]:
     if is_own:
         refuse_too_many(splitter.get_n_splits(data.X, data.y, data.groups))
     y = data.y if data.target.task in ("regression", "multilabel") or not is_own else data.truth
-    return splitter.split(data.X, y, *([] if data.groups is None else [data.groups])), description
+    groups = [] if data.group_names is None else [np.asarray(data.group_names)[data.groups]]
+    if is_own:
+        return splitter.split(data.X, y, *([data.groups] if groups else [])), description
+    return splitter.split(data.X, y, *groups), description
 
 
 def _randomness(splitter: Any) -> str:

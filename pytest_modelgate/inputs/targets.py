@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from pytest_modelgate.errors import GateUsageError
-from pytest_modelgate.inputs.containers import PANDAS
+from pytest_modelgate.inputs.containers import PANDAS, column_names
 from pytest_modelgate.metrics.sample import Array, Target
 from pytest_modelgate.text import counted, listed
 
@@ -84,6 +84,24 @@ def has_fractions(values: Array) -> bool:
     return values.dtype.kind == "f" and bool((values != np.trunc(values)).any())
 
 
+def is_one_hot(values: Array) -> bool:
+    if values.ndim != 2 or is_text(values):
+        return False
+    return bool(((values == 0) | (values == 1)).all() and (values.sum(1) == 1).all())
+
+
+def outlier_label(classes: Iterable[Any]) -> int:
+    """Of the two labels, the one that an outlier detector's -1 stands for."""
+    labels = set(classes)
+    if labels not in ({0, 1}, {-1, 1}):
+        raise GateUsageError(
+            "An outlier detector needs the labels 0 and 1 (1 is an outlier), or 1 and -1 (-1 is "
+            f"one), and y holds {listed(map(repr, sorted(labels)))}. Pass rows of both kinds, "
+            "and a y that is True for the outliers."
+        )
+    return -1 if -1 in labels else 1
+
+
 def distinct(values: Array) -> set[Any]:
     return set(pd.unique(values.ravel()).tolist())
 
@@ -120,7 +138,7 @@ def describe(
     if kind == "clustering":
         return Target("clustering", classes)
     if values.ndim == 2 and set(classes) <= {0, 1}:
-        names = tuple(getattr(y, "columns", range(values.shape[1])))
+        names = tuple(column_names(y) or range(values.shape[1]))
         return with_positive(Target("multilabel", names), None if pos_label == 1 else pos_label)
     if values.ndim == 2 and set(classes) == {-1, 1}:
         raise GateUsageError("Multilabel data must be 0 and 1, not -1 and 1. Pass y > 0.")
