@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 from sklearn.datasets import load_breast_cancer, make_friedman1
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.naive_bayes import GaussianNB
@@ -37,6 +38,24 @@ TASKS = {
 }
 
 
+def dependent_case(task, how, seed, modelgate):
+    """Features and target that have nothing in common but their groups, or a slow drift."""
+    random, models = np.random.default_rng(seed), TASKS[task][1]
+    if how == "groups":
+        groups = np.arange(500) // 20
+        table = random.normal(size=(25, 6))[groups] + random.normal(0, 0.5, (500, 6))
+        options = {"groups": groups}
+    else:
+        table = lfilter([1], [1, -0.97], random.normal(size=(500, 6)), axis=0)
+        table, options = table + random.normal(size=(500, 6)), {"time": np.arange(500)}
+    X, y = table[:, 1:], table[:, 0]
+    if task == "classes":
+        y = (y > np.median(y)).astype(int)
+        y[:2] = 0, 1  # So that the first training rows hold both classes.
+    model = make_pipeline(StandardScaler(), models[seed % len(models)])
+    modelgate.cross_validate(model, X, y, **options)
+
+
 def case(task, rows, shuffled, seed, modelgate):
     (X, y), models, _ = TASKS[task]
     random = np.random.default_rng([seed, rows])
@@ -47,9 +66,9 @@ def case(task, rows, shuffled, seed, modelgate):
     modelgate.cross_validate(make_pipeline(StandardScaler(), models[seed % len(models)]), X, y)
 
 
-def passing(task, rows, shuffled):
+def passing(make, task, *how):
     marks = [pytest.mark.beats_baseline(metric=metric) for metric in TASKS[task][2]]
-    cases = {str(seed): (marks, partial(case, task, rows, shuffled, seed)) for seed in range(RUNS)}
+    cases = {str(seed): (marks, partial(make, task, *how, seed)) for seed in range(RUNS)}
     with tempfile.TemporaryDirectory() as folder:
         found = verdicts(folder, cases)
     passes = {}
@@ -61,9 +80,12 @@ def passing(task, rows, shuffled):
 def main():
     rows = []
     for task in TASKS:
-        columns = [passing(task, 100, 1), passing(task, 500, 1), passing(task, 500, WEAK[task])]
+        columns = [passing(case, task, rows, 1) for rows in (100, 500)]
+        columns += [passing(dependent_case, task, how) for how in ("groups", "time")]
+        columns.append(passing(case, task, 500, WEAK[task]))
         rows += [[task, metric, *(each[metric] for each in columns)] for metric in columns[0]]
-    headers = ["Task", "Metric", "Useless, 100 rows", "Useless, 500 rows", "Weak, 500 rows"]
+    headers = ["Task", "Metric", "Useless, 100 rows", "Useless, 500 rows"]
+    headers += ["Useless, 25 groups", "Useless, by time", "Weak, 500 rows"]
     print(f"Share that passes beats_baseline, of {RUNS} runs each")
     print(tabulate(rows, headers, "github", floatfmt=".1%"))
 

@@ -25,3 +25,7 @@ class ModelError(GateUsageError):
 
 class UndefinedScore(GateUsageError):
     """These rows give the metric no value. A gate that meets this is missed."""
+
+
+class NotApplicable(UndefinedScore):
+    """The true values alone rule the metric out, as for recall where no row is positive."""

@@ -5,8 +5,9 @@ import math
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self
 
-# "warned" is a miss under enforce=False. "too small" is a slice that could not be judged.
-type Result = Literal["passed", "failed", "warned", "too small"]
+# "warned" is a miss under enforce=False. The last two are for slices: one that is judged among
+# "others", and one on which the metric has no meaning.
+type Result = Literal["passed", "failed", "warned", "too small", "does not apply"]
 
 
 @dataclass
@@ -46,6 +47,12 @@ class Verdict:
     part: str | None = None
     parts: list[Part] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # Where the score is of one of two classes.
+    positive_class: str | None = None
+
+    @property
+    def heading(self) -> str:
+        return self.title + (f" of class {self.positive_class}" if self.positive_class else "")
 
     @property
     def title(self) -> str:

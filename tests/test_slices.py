@@ -102,29 +102,6 @@ def test_slices_come_from_the_columns_of_X_too(judge):
     assert scores(verdict)["column 0 = 0"] == 1
 
 
-def test_a_small_slice_is_shown_and_not_counted_as_passed(judge):
-    truth = np.arange(300) % 2
-    site = np.array(["large"] * 290 + ["tiny"] * 10)
-
-    def body(modelgate):
-        modelgate.predictions(truth, truth, slices={"site": site, "cell": np.arange(300) // 10})
-
-    outcome = judge(body, mark.min_recall(0.9, by="site"))
-    outcome.assert_passed("too small to judge: site = tiny")
-    assert [part["result"] for part in outcome.verdict["parts"]] == ["passed", "too small"]
-    judge(body, mark.min_recall(0.9, by="cell")).assert_missed("too small to judge")
-    judge(body, mark.max_gap("recall", 0.1, by="site")).assert_missed("a gap needs two slices")
-
-
-def test_a_slice_with_many_rows_but_few_positives_cannot_show_a_recall(judge):
-    truth = np.r_[np.arange(200) % 2, np.arange(200) < 3].astype(int)
-
-    def body(modelgate):
-        modelgate.predictions(truth, truth, slices={"site": np.repeat(["a", "b"], 200)})
-
-    judge(body, mark.min_recall(0.9, by="site")).assert_passed("too small to judge: site = b")
-
-
 @mark.parametrize(
     ("marker", "phrase"),
     [

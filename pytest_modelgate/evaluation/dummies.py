@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -27,15 +29,17 @@ type Dummy = tuple[str, Callable[[], Score | Expected]]
 # A user's loss may be lopsided, as the pinball loss is, and then so is the best constant.
 _PERCENTILES = (1, 5, 10, 20, 30, 40, 60, 70, 80, 90, 95, 99)
 _CLASSES_AT_EACH_END = 10
+# What the dummies of an evaluation have learnt, which all its slices share.
+_learnt: WeakKeyDictionary[Evaluation, dict[object, Any]] = WeakKeyDictionary()
 
 
 def strongest_dummy(
-    evaluation: Evaluation, score: Score, narrowed: Callable[[Score], Score]
+    evaluation: Evaluation, score: Score, which: Array | slice | None = None
 ) -> tuple[str, Score | Expected]:
-    """The best dummy on the model's own folds, with each score narrowed to a slice or not."""
+    """The best dummy on the rows of `score`, which stand at `which` among the tested rows."""
     sign, best = direction(score), None
     with quietly():
-        for name, measure in _Dummies(evaluation, score, narrowed):
+        for name, measure in _Dummies(evaluation, score, which):
             try:
                 found = measure()
             except UndefinedScore, ModelError:  # A user's metric need not cope with a constant.
@@ -48,14 +52,22 @@ def strongest_dummy(
 
 
 class _Dummies:
-    def __init__(
-        self, evaluation: Evaluation, score: Score, narrowed: Callable[[Score], Score]
-    ) -> None:
-        self.evaluation, self.score, self.narrowed = evaluation, score, narrowed
+    def __init__(self, evaluation: Evaluation, score: Score, which: Array | slice | None) -> None:
+        self.evaluation, self.score = evaluation, score
         self.target, self.split = evaluation.data.target, evaluation.split
-        self.sample = evaluation.sample(score.scorer.spec.methods(self.target))
+        methods = score.scorer.spec.methods(self.target)
+        self.whole = self._once(methods, partial(evaluation.sample, methods))
         lengths = [len(fold.test) for fold in self.split.folds]
-        self.fold_of_row = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+        folds = np.arange(len(lengths), dtype=np.int32)
+        self.every_fold = self._once("folds", partial(np.repeat, folds, lengths))
+        which = slice(None) if which is None else which
+        self.sample, self.fold_of_row = self.whole.take(which), self.every_fold[which]
+
+    def _once[T](self, key: object, make: Callable[[], T]) -> T:
+        known = _learnt.setdefault(self.evaluation, {})
+        if key not in known:
+            known[key] = make()
+        return known[key]  # type: ignore[no-any-return]
 
     def __iter__(self) -> Iterator[Dummy]:
         if self.target.task == "regression":
@@ -69,9 +81,11 @@ class _Dummies:
     def _learnt(self, learn: Learner) -> Array:
         """What a dummy takes from the training rows of each fold."""
         data = self.evaluation.data
+        sets = ((data, fold.train) for fold in self.split.folds)
         if data.train is not None:
-            return np.array([learn(data.train, np.arange(len(data.train)))])
-        return np.array([learn(data, fold.train) for fold in self.split.folds])
+            sets = ((each, np.arange(len(each))) for each in [data.train])
+        key = (learn.func, learn.args) if isinstance(learn, partial) else learn
+        return self._once(key, lambda: np.array([learn(*each) for each in sets]))
 
     @property
     def _has_a_past(self) -> bool:
@@ -84,7 +98,7 @@ class _Dummies:
         self, output: Array, method: str = "predict", chances: Array | None = None
     ) -> Score:
         sample = replace(self.sample, output=output, method=method, chances=chances)
-        return self.narrowed(Score(self.score.scorer, sample, self.score.folds, self.score.blocks))
+        return self.score.of_other(sample)
 
     def _constant(self, per_fold: Array, method: str = "predict") -> Score:
         return self._scored(per_fold[self.fold_of_row], method)
@@ -112,7 +126,8 @@ class _Dummies:
 
     def _clusters(self) -> Iterator[Dummy]:
         if self.sample.method != "predict":
-            yield from structureless.references(self.evaluation)
+            for name, measure in structureless.references(self.evaluation):
+                yield name, partial(self._once, name, measure)
             return
         found = self.sample.output
         yield (
@@ -192,7 +207,7 @@ class _Dummies:
         if not isinstance(scorer, CountScorer) or len(ordered) <= 2 * _CLASSES_AT_EACH_END:
             return ordered
         # For these metrics a constant's score follows the share of its class.
-        by_size = np.argsort(self.narrowed(self.score).sample.support, kind="stable")
+        by_size = np.argsort(self.score.sample.support, kind="stable")
         ends = [*by_size[:_CLASSES_AT_EACH_END], *by_size[-_CLASSES_AT_EACH_END:]]
         return np.asarray(ordered[np.isin(ordered, ends)])
 
@@ -207,8 +222,8 @@ class _Dummies:
 
         def draw(random: np.random.Generator) -> Score:
             guesses = [
-                _guess(each, len(fold.test), multilabel, random)
-                for each, fold in zip(chances, self.split.folds, strict=True)
+                _guess(each, rows, multilabel, random)
+                for each, rows in zip(chances, np.bincount(self.fold_of_row).tolist(), strict=False)
             ]
             return self._scored(np.concatenate(guesses))
 
@@ -219,7 +234,7 @@ class _Dummies:
         scorer = self.score.scorer
         if scorer.spec.point is None:
             return
-        guessed = replace(self.sample, output=self.fold_of_row, method="predict", chances=chances)
+        guessed = replace(self.whole, output=self.every_fold, method="predict", chances=chances)
         position = self.target.shown_class if scorer.label is None else scorer.label
         counts = Counts(*(count[:, position] for count in class_counts(guessed)))
         flags_nothing = not (counts.tp + counts.fp).any() and scorer.spec.point[0] == "at_precision"

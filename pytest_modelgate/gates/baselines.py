@@ -1,5 +1,6 @@
 """The model against a dummy, a baseline of the user's own, or its rivals, on the same rows."""
 
+from functools import partial
 from typing import Any
 
 from pytest_modelgate import arguments
@@ -7,9 +8,17 @@ from pytest_modelgate.errors import GateUsageError, UndefinedScore
 from pytest_modelgate.evaluation.dummies import strongest_dummy
 from pytest_modelgate.evaluation.evaluation import Evaluation
 from pytest_modelgate.fitting.models import is_fitted
+from pytest_modelgate.gates.allowance import cap_noise
 from pytest_modelgate.gates.gate import Context, Finding
-from pytest_modelgate.gates.metric_gate import MetricGate, Piece, require_can_fail
-from pytest_modelgate.metrics.noise import CONFIDENCE, chance_gap, direction
+from pytest_modelgate.gates.metric_gate import MetricGate, require_can_fail
+from pytest_modelgate.gates.pieces import Piece
+from pytest_modelgate.metrics.noise import (
+    CONFIDENCE,
+    Expected,
+    chance_gap,
+    direction,
+    required_lead,
+)
 from pytest_modelgate.metrics.score import Score
 from pytest_modelgate.metrics.table import METRICS
 from pytest_modelgate.text import counted, number
@@ -70,12 +79,11 @@ class BeatsBaseline(_AgainstBaseline):
     def check(self, piece: Piece, evaluation: Evaluation, context: Context) -> Finding:
         score, sign = piece.score, direction(piece.score)
         if self.baseline is None:
-            name, other = strongest_dummy(evaluation, evaluation.measure(piece.spec), piece.of)
-            _require_room(score, other.value, name)
-            name = f"dummy ({name})"
+            name, other = _dummy_to_beat(piece, evaluation)
         else:
             name, other = self._baseline_name, self._baseline_score(piece, evaluation, context)
-        noise = chance_gap(score, other, self.confidence, least_error=score.least_error)
+        # A small slice cannot show a lead. It is red only if it is surely behind.
+        noise = 0 if piece.small else required_lead(score, other, self.confidence)
         margin = f" and the margin of {self.margin:g}" if self.margin else ""
         who = f"The strongest {name}" if self.baseline is None else "The baseline"
         who += f" ({name})" if isinstance(self.baseline, str) else ""
@@ -91,12 +99,27 @@ class BeatsBaseline(_AgainstBaseline):
         )
 
 
-def _require_room(score: Score, dummy: float, name: str) -> None:
-    if dummy == (score.metric.high if score.higher_is_better else score.metric.low):
+def _dummy_to_beat(piece: Piece, evaluation: Evaluation) -> tuple[str, Score | Expected]:
+    score = piece.score
+    perfect = score.metric.high if score.higher_is_better else score.metric.low
+    name, dummy = strongest_dummy(evaluation, score, piece.which)
+    if dummy.value == perfect and piece.which is not None:
+        # As on a slice of one class, which a dummy gets right only by being told the slice.
+        name, dummy = strongest_dummy(evaluation, evaluation.measure(piece.spec))
+        name, dummy = f"{name}, on all rows", Expected(dummy.value)
+    if dummy.value == perfect:
         raise UndefinedScore(
             f"a dummy ({name}) has a perfect {score.label} here, so no model can beat it. "
             "Compare on a metric that counts both kinds of mistake, such as f1"
         )
+    return f"dummy ({name})", dummy
+
+
+def _row_noise(score: Score, other: Score, confidence: float, comparisons: int) -> float:
+    score, other = score.row_by_row(), other.row_by_row()
+    return chance_gap(
+        score, other, confidence, comparisons=comparisons, same_model=True, yardstick=other
+    )
 
 
 def _unless_vacuous(finding: Finding, score: Score) -> Finding:
@@ -150,7 +173,12 @@ class NoWorseThan(_AgainstBaseline):
             reference_name=name,
             notes=[f"{name}: {number(other.value)}; the rows can reveal a drop of {number(noise)}"],
         )
-        if self.tolerance is not None and self.confidence is not None:
+        if self.tolerance is None:
+            row_noise = partial(
+                _row_noise, score, other, self.confidence or CONFIDENCE, comparisons
+            )
+            cap_noise(finding, piece, evaluation, row_noise)
+        elif self.confidence is not None:
             finding.bound = score.value - sign * noise
         return _unless_vacuous(finding, score)
 
@@ -176,15 +204,15 @@ class IsBest(MetricGate):
             noise = chance_gap(
                 score, other, self.confidence, comparisons=comparisons, yardstick=other
             )
-            findings.append(
-                piece.finding(
-                    other.value - sign * noise,
-                    sign,
-                    reason=f"That is the {number(other.value)} of {rival.name}, with "
-                    f"{number(noise)} allowed for noise among {counted(len(others), 'rival')}.",
-                    reference=other.value,
-                    reference_name=rival.name,
-                    notes=[f"closest rival {rival.name}: {number(other.value)}"],
-                )
+            finding = piece.finding(
+                other.value - sign * noise,
+                sign,
+                reason=f"That is the {number(other.value)} of {rival.name}, with "
+                f"{number(noise)} allowed for noise among {counted(len(others), 'rival')}.",
+                reference=other.value,
+                reference_name=rival.name,
+                notes=[f"closest rival {rival.name}: {number(other.value)}"],
             )
-        return _unless_vacuous(min(findings, key=lambda finding: finding.margin), score)
+            row_noise = partial(_row_noise, score, other, self.confidence, comparisons)
+            findings.append(cap_noise(finding, piece, evaluation, row_noise))
+        return _unless_vacuous(min(findings, key=lambda f: (f.holds, f.margin)), score)

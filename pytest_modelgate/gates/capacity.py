@@ -12,7 +12,8 @@ from pytest_modelgate.evaluation.fitted_model import required_training_rows
 from pytest_modelgate.evaluation.needs import Needs
 from pytest_modelgate.evaluation.source import needs_a_model
 from pytest_modelgate.gates.gate import Context, Finding, Gate
-from pytest_modelgate.gates.metric_gate import GapGate, Piece
+from pytest_modelgate.gates.metric_gate import GapGate
+from pytest_modelgate.gates.pieces import Piece
 from pytest_modelgate.metrics.noise import direction
 from pytest_modelgate.results import Verdict
 from pytest_modelgate.text import counted, number

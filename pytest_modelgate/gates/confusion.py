@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from pytest_modelgate import arguments
-from pytest_modelgate.errors import GateUsageError, UndefinedScore
+from pytest_modelgate.errors import GateUsageError, NotApplicable
 from pytest_modelgate.evaluation.evaluation import Evaluation
 from pytest_modelgate.gates.limits import AtMost
-from pytest_modelgate.gates.metric_gate import Piece
-from pytest_modelgate.inspection.slicing import FEWEST_TRIALS
+from pytest_modelgate.gates.pieces import Piece
 from pytest_modelgate.metrics.sample import YES_OR_NO
 from pytest_modelgate.metrics.score import Score, scorer_for
 from pytest_modelgate.metrics.spec import POINTS, MetricSpec
@@ -35,6 +34,7 @@ class MaxConfusion(AtMost):
         if actual is not None and actual == predicted:
             raise GateUsageError("actual and predicted are one class, which is no confusion.")
         self.actual, self.predicted = actual, predicted
+        self.covers_all_classes = actual is None
 
     def measures(self, evaluation: Evaluation) -> str:
         return ""
@@ -47,17 +47,19 @@ class MaxConfusion(AtMost):
 
     def divided(self, piece: Piece) -> list[Piece]:
         """One for each actual class, since the rarest can have the worst confidence bound."""
-        if piece.measured is None:
+        if not piece.has_score:
             return [piece]
         sample, target = piece.score.sample, piece.score.sample.target
         classes = range(len(target.classes))
         sources = classes if self.actual is None else [target.position(self.actual, "actual")]
         sink = None if self.predicted is None else target.position(self.predicted, "predicted")
         present = [each for each in sources if each != sink and sample.support[each]]
-        if not present and not self.by:
-            raise UndefinedScore("no test row is of a class that could be confused in this way")
-        pairs = [self._worst_pair(piece, each, sink) for each in present]
-        return pairs or [replace(piece, measured=None)]
+        if present:
+            return [self._worst_pair(piece, each, sink) for each in present]
+        absent = NotApplicable("no test row is of a class that could be confused in this way")
+        if not self.by:
+            raise absent
+        return [replace(piece, measured=absent, which=None)]
 
     def _worst_pair(self, piece: Piece, actual: int, predicted: int | None) -> Piece:
         sample, classes = piece.score.sample, piece.score.sample.target.classes
@@ -72,6 +74,5 @@ class MaxConfusion(AtMost):
         score = Score(scorer, rows, [slice(0, len(rows))], piece.score.blocks)
         pair = f"{classes[actual]} taken for {classes[predicted]}"
         name = f"{pair}, {piece.name}" if piece.name else pair
-        too_few = bool(self.by) and score.distinct_rows < FEWEST_TRIALS
-        measured = None if too_few else score
-        return Piece(name, piece.spec, score.distinct_rows, measured, called=f"the share of {name}")
+        called = f"the share of {name}"
+        return Piece(name, piece.spec, score.distinct_rows, score, None, piece.small, called=called)

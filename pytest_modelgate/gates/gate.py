@@ -37,12 +37,15 @@ class Gate:
         """The name of what is measured, for the verdict."""
         return ""
 
-    def select(self, evaluations: list[Evaluation]) -> list[Evaluation]:
+    def select(self, evaluations: list[Evaluation], context: Context) -> list[Evaluation]:
+        """Those that `only` names, by their own name or else by their fixture's."""
         if self.only is None:
             return evaluations
-        if chosen := [evaluation for evaluation in evaluations if evaluation.name == self.only]:
+        fixtures = context.record.fixtures if context.record else {}
+        chosen = [each for each in evaluations if each.name == self.only]
+        if chosen := chosen or [each for each in evaluations if fixtures.get(each) == self.only]:
             return chosen
-        names = [evaluation.name for evaluation in evaluations]
+        names = [each.name for each in evaluations] + [n for n in fixtures.values() if n]
         hint = did_you_mean(self.only, names) or f" The test has {listed(map(repr, names))}."
         raise GateUsageError(f"No evaluation is called {self.only!r}.{hint}")
 
@@ -66,6 +69,9 @@ class Finding:
     excused: bool = False
     # Where the limit comes from, if the user did not type it.
     reason: str = ""
+    # What to add if it is missed.
+    advice: str = ""
+    allows_for_noise: bool = False
     reference: float | None = None
     reference_name: str | None = None
     notes: list[str] = field(default_factory=list)
@@ -104,7 +110,7 @@ class Finding:
         text += f", required {self.required}"
         if not self.holds:
             text += f": {'short' if self.sign > 0 else 'over'} by {number(abs(self.margin))}"
-        return f"{text}. {self.reason}".rstrip()
+        return " ".join(filter(None, [f"{text}.", self.reason, "" if self.holds else self.advice]))
 
     def verdict(self, gate: Gate, metric: str = "") -> Verdict:
         return Verdict(
@@ -120,10 +126,3 @@ class Finding:
             self.reference_name,
             notes=self.notes,
         )
-
-    def excuse_within(self, chance: float) -> Finding:
-        """For a gap between two scores: beyond the limit is red only if it is more than chance."""
-        if not self.holds and self.value <= chance:
-            self.excused = True
-            self.notes.append(f"over the limit, but chance alone gives up to {number(chance)}")
-        return self

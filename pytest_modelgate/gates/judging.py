@@ -17,7 +17,7 @@ def judge_all(
     problems, to_explain = [], set()
     for gate in gates:
         try:
-            for evaluation in gate.select(evaluations):
+            for evaluation in gate.select(evaluations, context):
                 verdict = _verdict(gate, evaluation, context)
                 results[evaluation].verdicts.append(verdict)
                 if verdict.result != "failed":

@@ -7,7 +7,8 @@ from pytest_modelgate import arguments
 from pytest_modelgate.errors import GateUsageError
 from pytest_modelgate.evaluation.evaluation import Evaluation
 from pytest_modelgate.gates.gate import Context, Finding
-from pytest_modelgate.gates.metric_gate import MetricGate, Piece
+from pytest_modelgate.gates.metric_gate import MetricGate
+from pytest_modelgate.gates.pieces import Piece
 from pytest_modelgate.metrics.noise import bound
 from pytest_modelgate.metrics.score import Score
 from pytest_modelgate.metrics.table import Metric

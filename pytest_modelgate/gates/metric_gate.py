@@ -1,75 +1,50 @@
 """Gates on a metric, which may have to hold for every class, fold or slice."""
 
 import inspect
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, final
 
 import numpy as np
 
 from pytest_modelgate import arguments
-from pytest_modelgate.errors import GateUsageError, UndefinedScore
+from pytest_modelgate.errors import GateUsageError, ModelError, UndefinedScore
 from pytest_modelgate.evaluation.evaluation import Evaluation
 from pytest_modelgate.evaluation.needs import Needs
+from pytest_modelgate.gates import unjudged
+from pytest_modelgate.gates.allowance import excuse_small_slice
 from pytest_modelgate.gates.gate import Context, Finding, Gate
-from pytest_modelgate.inspection.slicing import FEWEST_ROWS, FEWEST_TRIALS, slice_score, slices_by
-from pytest_modelgate.metrics.sample import Array
+from pytest_modelgate.gates.pieces import Piece, counted_among, slice_notes, slice_pieces
+from pytest_modelgate.inspection.slicing import FEWEST_ROWS, slices_by
+from pytest_modelgate.metrics.sample import YES_OR_NO
 from pytest_modelgate.metrics.score import Score
 from pytest_modelgate.metrics.spec import OPTIONS, MetricSpec
-from pytest_modelgate.results import Part, Result, Verdict
+from pytest_modelgate.results import Verdict
 from pytest_modelgate.text import listed
 
 SCOPES = ("per_class", "per_fold", "by")
 
 
-@dataclass(frozen=True)
-class Piece:
-    """The whole evaluation, or one class, fold or slice of it."""
-
-    name: str
-    spec: MetricSpec
-    rows: int
-    # None for a slice that is too small to judge.
-    measured: Score | None
-    which: Array | slice | None = None
-    # How many pieces the gate judges in all.
-    among: int = 1
-    # What to call the number, if not by its metric.
-    called: str | None = None
-
-    @property
-    def score(self) -> Score:
-        assert self.measured is not None
-        return self.measured
-
-    @property
-    def subject(self) -> str:
-        return self.called or (f"{self.spec} for {self.name}" if self.name else str(self.spec))
-
-    def of(self, whole: Score) -> Score:
-        """The same piece of another score."""
-        if self.which is None:
-            return whole
-        rows = self.score.sample.rows
-        complete = len(whole.sample) >= len(whole.blocks.tested)
-        if complete and np.array_equal(whole.sample.rows[self.which], rows):
-            return whole.within(self.which)
-        # A baseline on other folds holds the rows in another order, and a silhouette only some.
-        return whole.within(np.flatnonzero(np.isin(whole.sample.rows, rows)))
-
-    def finding(self, limit: float, sign: int, **more: Any) -> Finding:
-        return Finding(self.subject, self.score.value, limit, sign, self.score.error, **more)
-
-
 class MetricGate(Gate):
     about_predictions = True
+    # False for a gate that is about some of the classes, or about none.
+    covers_all_classes = True
     scopes: tuple[str, ...] = SCOPES
     spec_options: tuple[str, ...] = OPTIONS
 
     def __init__(self, metric: object, options: dict[str, Any]) -> None:
         """No metric means the task's default."""
-        arguments.only_known(
-            options, (*self.spec_options, *self.scopes, *self.own_options(), "only")
+        of_slices = ["min_rows"] if "by" in self.scopes else []
+        known = (*self.spec_options, *self.scopes, *of_slices, "max_unjudged", *self.own_options())
+        arguments.only_known(options, (*known, "only"))
+        if "min_rows" in options and options.get("by") is None:
+            raise GateUsageError("min_rows= is the size of a slice. Add by=, or leave it out.")
+        self.min_rows = math.ceil(
+            arguments.positive("min_rows", options.pop("min_rows", FEWEST_ROWS))
+        )
+        self.max_unjudged = arguments.share(
+            "max_unjudged", options.pop("max_unjudged", unjudged.MAX_UNJUDGED)
         )
         self.per_class = arguments.flag("per_class", options.pop("per_class", False))
         self.per_fold = arguments.flag("per_fold", options.pop("per_fold", False))
@@ -112,25 +87,44 @@ class MetricGate(Gate):
     def check(self, piece: Piece, evaluation: Evaluation, context: Context) -> Finding:
         raise NotImplementedError
 
+    @final
     def judge(self, evaluation: Evaluation, context: Context) -> Verdict:
         pieces = self.pieces(evaluation)
-        judged = [
-            (piece, self.check(piece, evaluation, context)) for piece in pieces if piece.measured
-        ]
-        piece, worst = min(judged, key=lambda pair: (pair[1].holds, pair[1].margin))
-        verdict = described(worst.verdict(self, self.measures(evaluation)), piece.score)
-        if not piece.name:
-            return verdict
-        verdict.part = piece.name
-        findings = {piece.name: finding for piece, finding in judged}
-        verdict.parts = [part_of(piece, findings.get(piece.name)) for piece in pieces]
-        others = [
-            name for name, finding in findings.items() if not finding.holds and finding is not worst
-        ]
-        if others:
-            verdict.message += f" Also missed: {listed(others)}."
-        verdict.notes += too_small_note(pieces)
+        verdict = self.judge_pieces(pieces, evaluation, context)
+        verdict.notes += slice_notes(pieces)
+        left_out = list(unjudged.left_out_by_slices(pieces))
+        if self.covers_all_classes:
+            left_out += unjudged.left_out_by_metric(evaluation, self.spec_for(evaluation))
+        unjudged.require_judged(verdict, left_out, self.max_unjudged)
+        if verdict.positive_class:
+            verdict.message += f" The positive class is {verdict.positive_class}."
         return verdict
+
+    def judge_pieces(
+        self, pieces: list[Piece], evaluation: Evaluation, context: Context
+    ) -> Verdict:
+        findings = [self._finding(piece, evaluation, context) for piece in pieces]
+        judged = [(p, f) for p, f in zip(pieces, findings, strict=True) if f is not None]
+        if not judged:
+            raise UndefinedScore("no slice has rows enough to be judged. Use coarser slices")
+        piece, worst = min(judged, key=lambda pair: (pair[1].holds, pair[0].small, pair[1].margin))
+        verdict = described(worst.verdict(self, self.measures(evaluation)), piece.score)
+        if piece.name:
+            verdict.part = piece.name
+            verdict.parts = [p.part(f) for p, f in zip(pieces, findings, strict=True)]
+        if others := [p.name for p, f in judged if not f.holds and f is not worst]:
+            verdict.message += f" Also missed: {listed(others)}."
+        return verdict
+
+    def _finding(self, piece: Piece, evaluation: Evaluation, context: Context) -> Finding | None:
+        if not piece.applies:
+            return None
+        try:
+            return excuse_small_slice(self.check(piece, evaluation, context), piece)
+        except UndefinedScore, ModelError:
+            if piece.small:  # Its rows are judged with those of the other small slices.
+                return None
+            raise
 
     def pieces(self, evaluation: Evaluation) -> list[Piece]:
         spec, target = self.spec_for(evaluation), evaluation.data.target
@@ -145,13 +139,9 @@ class MetricGate(Gate):
             for rows in self._row_pieces(name, each, evaluation)
             for piece in self.divided(rows)
         ]
-        among = sum(piece.measured is not None for piece in pieces)
-        if not among:
-            raise UndefinedScore(
-                f"all {len(pieces):,} slices are too small to judge: one needs {FEWEST_ROWS} rows, "
-                f"{FEWEST_TRIALS} of them of the kind that {spec} counts. Use coarser slices"
-            )
-        return [replace(piece, among=among) for piece in pieces]
+        if not any(piece.applies for piece in pieces):
+            raise UndefinedScore(f"{spec} does not apply to any slice: {pieces[0].measured}")
+        return counted_among(pieces)
 
     def divided(self, piece: Piece) -> list[Piece]:
         """For a gate that has pieces of its own within each fold or slice."""
@@ -178,37 +168,27 @@ class MetricGate(Gate):
                 score = whole if fold is None else whole.within(fold)
                 yield Piece(", ".join(prefix), spec, self._rows_behind(score), score, fold)
                 continue
-            for slice_name, which in slices_by(evaluation.data, self.by, whole.sample.rows, fold):
-                rows, measured = slice_score(whole, which)
-                yield Piece(", ".join([*prefix, slice_name]), spec, rows, measured, which)
+            slices = slices_by(evaluation.data, self.by, whole.sample.rows, fold)
+            for piece in slice_pieces(whole, spec, slices, self.min_rows, self.max_unjudged):
+                yield replace(piece, name=", ".join([*prefix, piece.name]))
 
 
 def described(verdict: Verdict, score: Score) -> Verdict:
     """Add how the score was taken."""
     verdict.pooled, verdict.threshold = score.pooled, score.sample.threshold
+    if score.positive_class is not None and score.scorer.target is not YES_OR_NO:
+        verdict.positive_class = str(score.positive_class)
     if verdict.score == score.value:
         verdict.folds = score.shown_folds
     if score.scorer.spec.point and verdict.threshold is not None:
         verdict.notes.append(f"at threshold {verdict.threshold:.6g}")
     target = score.sample.target
-    if target.task in ("multiclass", "multilabel") and not score.sample.support.all():
+    if target.task in ("multiclass", "multilabel") and not (
+        score.is_slice or score.sample.support.all()
+    ):
         untested = [target.classes[at] for at in np.flatnonzero(score.sample.support == 0)]
         verdict.notes.append(f"no test row of class {listed(untested, 4)}")
     return verdict
-
-
-def part_of(piece: Piece, finding: Finding | None) -> Part:
-    if finding is None:
-        return Part(piece.name, piece.rows, "too small")
-    result: Result = "passed" if finding.holds else "failed"
-    return Part(
-        piece.name, piece.rows, result, float(finding.value), finding.error, float(finding.limit)
-    )
-
-
-def too_small_note(pieces: list[Piece]) -> list[str]:
-    small = [piece.name for piece in pieces if piece.measured is None]
-    return [f"too small to judge: {listed(small, 4)}"] if small else []
 
 
 def require_can_fail(finding: Finding, score: Score) -> Finding:

@@ -1,7 +1,6 @@
 """The score against the committed record."""
 
 import hashlib
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,12 @@ from scipy.special import ndtr, ndtri
 from pytest_modelgate import arguments
 from pytest_modelgate.errors import GateUsageError, UndefinedScore
 from pytest_modelgate.evaluation.evaluation import Evaluation
+from pytest_modelgate.gates.allowance import cap_noise
 from pytest_modelgate.gates.gate import Context, Finding
-from pytest_modelgate.gates.metric_gate import MetricGate, Piece, require_can_fail
+from pytest_modelgate.gates.metric_gate import MetricGate, require_can_fail
+from pytest_modelgate.gates.pieces import Piece
 from pytest_modelgate.metrics.noise import direction
-from pytest_modelgate.metrics.score import Score, scorer_for
+from pytest_modelgate.metrics.score import Score
 from pytest_modelgate.record.entries import Entry, rounded, tolerance_of
 from pytest_modelgate.text import number
 
@@ -64,6 +65,14 @@ class NoRegression(MetricGate):
         )
         # The record is rounded, so the score is rounded the same way to compare with it.
         finding.excused = change is not None or sign * (now.score - finding.limit) >= 0
+        if self.tolerance is None and change is None:
+            errors *= 1 if entry.targets == now.targets else np.sqrt(2)
+            cap_noise(
+                finding,
+                piece,
+                evaluation,
+                lambda: errors * score.row_by_row().required_error(),
+            )
         if change == "lowered":
             finding.notes.append("the drop is accepted")
         if entry.targets != now.targets:
@@ -73,20 +82,14 @@ class NoRegression(MetricGate):
             finding.notes.append(f"the split has changed; it was {entry.split}")
         if not finding.holds:
             never = "--modelgate-update never lowers an entry. " if page.updating else ""
-            finding.reason += f" {never}If the drop is intended: {page.command('accept')}"
+            accept = f"{never}If the drop is intended: {page.command('accept')}"
+            finding.advice = f"{finding.advice} {accept}".lstrip()
         return require_can_fail(finding, score)
 
 
 def _positive(score: Score) -> str:
     """The positive class is part of the key, unless it is the usual one or plays no part."""
-    target = score.scorer.target
-    if target.positive is None or target.classes[target.positive] == 1:
-        return ""
-    try:
-        scorer_for(score.scorer.spec, replace(target, positive=None))
-    except GateUsageError:
-        return f" of {target.classes[target.positive]}"
-    return ""
+    return "" if score.positive_class in (None, 1) else f" of {score.positive_class}"
 
 
 def _fingerprint(evaluation: Evaluation) -> str:

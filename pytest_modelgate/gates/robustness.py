@@ -6,18 +6,21 @@ from typing import Any
 import numpy as np
 
 from pytest_modelgate import arguments
-from pytest_modelgate.errors import GateUsageError
+from pytest_modelgate.errors import GateUsageError, UndefinedScore
 from pytest_modelgate.evaluation.changes import change_name
 from pytest_modelgate.evaluation.evaluation import Evaluation
 from pytest_modelgate.evaluation.needs import Needs, Part
+from pytest_modelgate.gates.allowance import excuse_gap
 from pytest_modelgate.gates.gate import Context, Finding
 from pytest_modelgate.gates.limits import AtLeast
-from pytest_modelgate.gates.metric_gate import GapGate, Piece
+from pytest_modelgate.gates.metric_gate import GapGate
+from pytest_modelgate.gates.pieces import Piece
+from pytest_modelgate.inputs.folds import spans
 from pytest_modelgate.metrics.noise import chance_gap, direction
 from pytest_modelgate.metrics.sample import YES_OR_NO
 from pytest_modelgate.metrics.score import Score, scorer_for
 from pytest_modelgate.metrics.spec import MetricSpec
-from pytest_modelgate.text import number
+from pytest_modelgate.text import counted, number
 
 
 def _change(under: Any) -> Part:
@@ -49,19 +52,20 @@ class MaxDrop(GapGate):
             -1,
             notes=[f"from {number(clean.value)} to {number(changed.value)}"],
         )
-        if not finding.holds and clean.error is not None:
-            finding.excuse_within(
-                chance_gap(
-                    clean, changed, comparisons=piece.among, same_model=True, yardstick=clean
-                )
-            )
-        return finding
+        finding.allows_for_noise = True
+        if finding.holds or clean.error is None:
+            finding.excused = piece.small
+            return finding
+        chance = chance_gap(
+            clean, changed, comparisons=piece.among, same_model=True, yardstick=clean
+        )
+        return excuse_gap(finding, chance, capped=not piece.small)
 
 
 class MinInvariance(AtLeast):
     scopes = ("per_fold", "by")
     spec_options = ("threshold",)
-    about_predictions = False
+    about_predictions = covers_all_classes = False
 
     def __init__(
         self,
@@ -101,9 +105,17 @@ class MinInvariance(AtLeast):
         same = same.reshape(len(before), -1).all(1).view(np.int8)
         sample = replace(before, target=YES_OR_NO, truth=np.ones_like(same), output=same)
         scorer = scorer_for(MetricSpec.parse("accuracy"), YES_OR_NO)
-        return Score(scorer, sample, evaluation.split.spans, evaluation.blocks)
+        # A row that the change leaves as it is says nothing about stability.
+        altered = evaluation.source.altered_rows(self.under)[sample.rows]
+        if not altered.any():
+            raise UndefinedScore(f"{change_name(self.under)} changes none of the tested rows")
+        folds = spans([int(altered[fold].sum()) for fold in evaluation.split.spans])
+        return Score(scorer, sample.take(altered), folds, evaluation.blocks)
 
     def check(self, piece: Piece, evaluation: Evaluation, context: Context) -> Finding:
         where = f" for {piece.name}" if piece.name else ""
         called = f"the share of predictions that stay the same {self.measures(evaluation)}{where}"
-        return super().check(replace(piece, called=called), evaluation, context)
+        finding = super().check(replace(piece, called=called), evaluation, context)
+        if not piece.name and len(piece.score.sample) < len(evaluation.split.tested):
+            finding.notes.append(f"of the {counted(piece.rows, 'row')} that it changes")
+        return finding

@@ -1,5 +1,7 @@
 """Slices that a good average hides."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -7,11 +9,13 @@ import numpy as np
 from pytest_modelgate import arguments
 from pytest_modelgate.errors import GateUsageError, UndefinedScore
 from pytest_modelgate.evaluation.evaluation import Evaluation
+from pytest_modelgate.gates.allowance import excuse_gap, most_excused
 from pytest_modelgate.gates.gate import Context, Finding
-from pytest_modelgate.gates.metric_gate import GapGate, described, too_small_note
+from pytest_modelgate.gates.metric_gate import GapGate, described
+from pytest_modelgate.gates.pieces import Piece
 from pytest_modelgate.inspection.weak_slices import weak_slices
-from pytest_modelgate.metrics.noise import chance_gap, chance_gaps_between, direction
-from pytest_modelgate.results import Part, Verdict
+from pytest_modelgate.metrics.noise import best_case, chance_gap, chance_gaps_between, direction
+from pytest_modelgate.results import Part, Result, Verdict
 from pytest_modelgate.text import counted, number
 
 
@@ -23,23 +27,42 @@ class MaxGap(GapGate):
         if not self.by:
             raise GateUsageError("by= must name the column whose slices are compared.")
 
-    def judge(self, evaluation: Evaluation, context: Context) -> Verdict:
-        pieces = self.pieces(evaluation)
-        judged = [piece for piece in pieces if piece.measured]
+    def judge_pieces(
+        self, pieces: list[Piece], evaluation: Evaluation, context: Context
+    ) -> Verdict:
+        judged = [piece for piece in pieces if piece.applies and not piece.small]
         if len(judged) < 2:
+            enough = f"only {judged[0].name} has" if judged else "none has"
             raise UndefinedScore(
-                f"a gap needs two slices, and only {judged[0].name} is large enough"
+                f"a gap needs two slices, and {enough} {self.min_rows} rows that "
+                f"{self.measures(evaluation)} applies to. Use other slices, or lower min_rows="
             )
         values = np.array([piece.score.value for piece in judged])
         gaps, chance = values[:, None] - values, chance_gaps_between([p.score for p in judged])
-        # The widest gap may be a small slice's luck, while a narrower one is real.
-        real = (gaps > self.limit) & (gaps > chance)
-        shown = np.where(real, gaps, -1) if real.any() else gaps - np.eye(len(judged))
+        # The widest gap may be one slice's luck, while a narrower one is real.
+        red = (gaps > self.limit) & (gaps > np.minimum(chance, most_excused(self.limit)))
+        shown = np.where(red, gaps, -1) if red.any() else gaps - np.eye(len(judged))
         pair = np.unravel_index(shown.argmax(), shown.shape)
         high, low = (judged[at] for at in pair)
-        finding = Finding(
+        finding = excuse_gap(self._gap(high, low, evaluation), chance[pair])
+        lower_is_worse = high.score.higher_is_better is not False
+        trailing = red.any(0 if lower_is_worse else 1) & (not finding.holds)
+        missed = {piece.name for piece, trails in zip(judged, trailing, strict=True) if trails}
+        worst = low if lower_is_worse else high
+        for small, far in self._far_off(pieces, judged[values.argmax()], judged[values.argmin()]):
+            missed.add(small.name)
+            if finding.holds:
+                low, high = sorted((small, far), key=lambda piece: piece.score.value)
+                finding, worst = self._gap(high, low, evaluation), small
+        verdict = described(finding.verdict(self, self.measures(evaluation)), high.score)
+        verdict.part = worst.name
+        verdict.parts = [_gap_part(piece, piece.name in missed) for piece in pieces]
+        return verdict
+
+    def _gap(self, high: Piece, low: Piece, evaluation: Evaluation) -> Finding:
+        return Finding(
             f"the gap in {self.measures(evaluation)}",
-            gaps[pair],
+            high.score.value - low.score.value,
             self.limit,
             -1,
             float(np.hypot(high.score.error or 0, low.score.error or 0)),
@@ -47,26 +70,27 @@ class MaxGap(GapGate):
                 f"{p.name}: {number(p.score.value)} on {counted(p.rows, 'row')}"
                 for p in (low, high)
             ],
-        ).excuse_within(chance[pair])
-        verdict = described(finding.verdict(self, self.measures(evaluation)), high.score)
-        lower_is_worse = high.score.higher_is_better is not False
-        verdict.part = (low if lower_is_worse else high).name
-        trailing = real.any(0 if lower_is_worse else 1) & (not finding.holds)
-        missed = {piece.name for piece, trails in zip(judged, trailing, strict=True) if trails}
-        verdict.parts = [
-            Part(
-                p.name,
-                p.rows,
-                "failed" if p.name in missed else "passed",
-                p.score.value,
-                p.score.error,
-            )
-            if p.measured
-            else Part(p.name, p.rows, "too small")
-            for p in pieces
-        ]
-        verdict.notes += too_small_note(pieces)
-        return verdict
+        )
+
+    def _far_off(
+        self, pieces: list[Piece], highest: Piece, lowest: Piece
+    ) -> Iterator[tuple[Piece, Piece]]:
+        """Each small slice that is surely more than the limit away from one of these two."""
+        for piece in pieces:
+            for sign, far in ((1, highest), (-1, lowest)) if piece.small else ():
+                with suppress(UndefinedScore):
+                    if sign * (far.score.value - piece.score.value) <= self.limit:
+                        continue
+                    nearest = best_case(piece.score, sign, 2 * piece.among)
+                    if sign * (best_case(far.score.row_by_row(), -sign, 1) - nearest) > self.limit:
+                        yield piece, far
+
+
+def _gap_part(piece: Piece, missed: bool) -> Part:
+    if not piece.has_score:
+        return piece.part(None)
+    result: Result = "failed" if missed else "too small" if piece.small else "passed"
+    return Part(piece.name, piece.rows, result, piece.score.value, piece.score.error)
 
 
 class MaxSliceDrop(GapGate):
@@ -81,9 +105,11 @@ class MaxSliceDrop(GapGate):
         if self.spec.metric.family == "total":
             raise GateUsageError("A count is smaller in every slice. Use its rate instead.")
 
-    def judge(self, evaluation: Evaluation, context: Context) -> Verdict:
+    def judge_pieces(
+        self, pieces: list[Piece], evaluation: Evaluation, context: Context
+    ) -> Verdict:
         # Halved row by row, so that a slice of one group or one stretch of time is in both halves.
-        whole = evaluation.measure(self.spec_for(evaluation)).row_by_row()
+        whole = pieces[0].score.row_by_row()
         sign, label = direction(whole), self.measures(evaluation)
         unseen, suspects = weak_slices(evaluation.data, whole, self.over, self.limit)
         judged = []
@@ -102,7 +128,7 @@ class MaxSliceDrop(GapGate):
                 if suspect.rest is not None and suspect.rest.trials is None:
                     # The whole holds the slice's wild predictions too, and cannot show them up.
                     chance = min(chance, chance_gaps_between([suspect.unseen, suspect.rest])[0, 1])
-                finding.excuse_within(chance)
+                excuse_gap(finding, chance, capped=False)
             judged.append((suspect, finding))
         judged.sort(key=lambda pair: (pair[1].holds, pair[1].margin))
         worst, finding = judged[0]

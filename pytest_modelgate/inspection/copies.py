@@ -59,7 +59,7 @@ def flattering_copies(evaluation: Evaluation) -> tuple[list[str], list[str]]:
     else:
         shown, honest = _with_and_without_copies(evaluation, whole, kinds)
     flattery = direction(whole) * (shown.value - honest.value)
-    effect = f"{whole.label} {number(shown.value)} with them, {number(honest.value)} without"
+    effect = f"{whole.label} {number(whole.value)} with them, {number(honest.value)} without"
     if flattery > least and flattery > chance_gap(shown, honest, _CONFIDENCE, same_model=True):
         return [f"{found} (rows {examples}), which flatters the score: {effect}. {remedy}"], [found]
     return [], [f"{found}: {effect}"]

@@ -1,4 +1,4 @@
-"""The slices that `by=` names, and when one is too small to judge."""
+"""The slices that `by=` names."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,17 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pytest_modelgate.errors import GateUsageError, UndefinedScore
+from pytest_modelgate.errors import GateUsageError
 from pytest_modelgate.inputs.containers import column_label
 from pytest_modelgate.inputs.data import Data
-from pytest_modelgate.metrics.count_scorer import CountScorer
 from pytest_modelgate.metrics.sample import Array
-from pytest_modelgate.metrics.score import Score
 
 MOST_SLICES = 500
 FEWEST_ROWS = 30
-# Of the rows that the metric counts: for recall, the positives.
-FEWEST_TRIALS = 10
 
 
 def value_name(column: object, value: Any) -> str:
@@ -51,25 +47,3 @@ def slices_by(
             ", ".join(value_name(name, values.iloc[row]) for name, values in columns.items()),
             which,
         )
-
-
-def slice_score(whole: Score, which: Array) -> tuple[int, Score | None]:
-    """The slice's number of rows, and its score unless it is too small."""
-    rows = len(which) if whole.blocks.repeats == 1 else len(np.unique(whole.sample.rows[which]))
-    if rows < FEWEST_ROWS:
-        return rows, None
-    try:
-        score = whole.within(which)
-    except UndefinedScore:
-        return rows, None
-    return rows, None if _cases(score) < FEWEST_TRIALS else score
-
-
-def _cases(score: Score) -> float:
-    if score.trials is None:
-        return FEWEST_TRIALS
-    scorer = score.scorer
-    # Precision counts flagged rows, and a model must not escape by flagging none in a slice.
-    if isinstance(scorer, CountScorer) and scorer.is_binary_precision:
-        return max(score.trials, float(score.sample.even_support[scorer.positive]))
-    return score.trials

@@ -10,7 +10,7 @@ from pytest_modelgate.inputs.containers import column_names
 from pytest_modelgate.inputs.data import Data
 from pytest_modelgate.inspection.conditions import Binned, candidates
 from pytest_modelgate.inspection.mistakes import badness
-from pytest_modelgate.inspection.slicing import FEWEST_ROWS, slice_score
+from pytest_modelgate.inspection.slicing import FEWEST_ROWS
 from pytest_modelgate.metrics.count_scorer import CountScorer
 from pytest_modelgate.metrics.counts import Counts
 from pytest_modelgate.metrics.noise import direction
@@ -56,11 +56,11 @@ def weak_slices(
         inside = reduce(np.logical_and, [condition.holds(rows) for condition in conditions])
         if any((inside & other).sum() > 0.75 * inside.sum() for other in taken):
             continue
-        _, unseen = slice_score(whole, np.flatnonzero(inside & ~seen))
+        unseen = _score_if_enough(whole, inside & ~seen)
         if unseen is not None and unseen.error is not None:
             ordered = sorted(conditions, key=lambda condition: columns.index(condition.column))
             name = " and ".join(map(str, ordered))
-            _, rest = slice_score(whole, np.flatnonzero(~inside & ~seen))
+            rest = _score_if_enough(whole, ~inside & ~seen)
             suspects.append(Suspect(name, whole.within(inside), unseen, rest))
             taken.append(inside)
         if len(suspects) == _SUSPECTS:
@@ -70,6 +70,14 @@ def weak_slices(
             f"no slice has {FEWEST_ROWS} rows to be found on and as many to be confirmed on"
         )
     return whole.within(~seen), suspects
+
+
+def _score_if_enough(whole: Score, which: Array) -> Score | None:
+    try:
+        score = whole.within(which)
+    except UndefinedScore:
+        return None
+    return score if score.distinct_rows >= FEWEST_ROWS else None
 
 
 def _losses(whole: Score, limit: float) -> tuple[Array, Array]:

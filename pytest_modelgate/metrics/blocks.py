@@ -1,6 +1,6 @@
 """Blocks of rows that are independent of each other, which the jackknife leaves out in turn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -23,6 +23,10 @@ class Blocks:
     @property
     def rows_depend(self) -> bool:
         return self.groups is not None or self.time is not None
+
+    @cached_property
+    def row_by_row(self) -> Blocks:
+        return replace(self, groups=None, time=None) if self.rows_depend else self
 
     @cached_property
     def repeats(self) -> float:

@@ -99,6 +99,18 @@ class CountScorer(Scorer):
         one_class = needs != "positive" and present.sum() < 2
         return "all test rows are of one class" if one_class else None
 
+    def why_undefined_on_slice(self, sample: Sample) -> str | None:
+        """A slice without positives can still be full of false alarms."""
+        reason = self.why_undefined(sample)
+        if reason is None or self.metric.name == "balanced_accuracy":
+            return None
+        if self.metric.name not in ("precision", "f1", "jaccard"):
+            return reason
+        flagged = class_counts(sample).fp[0]
+        return (
+            None if (flagged[self.positive] if self.average is None else flagged.any()) else reason
+        )
+
     def fold_can_carry(self, fold: Sample, whole: Sample) -> bool:
         each_class_counts = self.average == "macro" or self.metric.needs == "both"
         complete = not each_class_counts or has_all_classes(fold, whole)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pytest_modelgate.errors import GateUsageError
+from pytest_modelgate.metrics.formulas import calibration_bins
 from pytest_modelgate.metrics.sample import Array, Sample, Target, sum_by
 from pytest_modelgate.metrics.scorer import Scorer, has_all_classes
 from pytest_modelgate.metrics.spec import MetricSpec
@@ -69,6 +70,13 @@ class MeanScorer(Scorer):
     def why_undefined(self, sample: Sample) -> str | None:
         flat = self.metric.name == "r2" and not np.ptp(sample.truth, axis=0).any()
         return "the target is the same in every test row" if flat else None
+
+    def chance_bias(self, sample: Sample) -> float:
+        if self.metric.name != "calibration_error":
+            return 0.0
+        stated, _, bins = calibration_bins(sample)
+        variances = np.bincount(bins, sample.weights**2 * stated * (1 - stated))
+        return float(np.sqrt(2 / np.pi * variances).sum() / sample.weights.sum())
 
     def fold_can_carry(self, fold: Sample, whole: Sample) -> bool:
         return has_all_classes(fold, whole) and super().fold_can_carry(fold, whole)

@@ -1,6 +1,7 @@
 """What noise allows us to say: confidence bounds, and the error of a difference."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -40,11 +41,10 @@ def direction(score: Score) -> int:
 
 def chance_gap(
     score: Score,
-    other: Score | Expected,
+    other: Score,
     confidence: float = CONFIDENCE,
     *,
     comparisons: int = 1,
-    least_error: float | None = None,
     same_model: bool = False,
     yardstick: Score | None = None,
 ) -> float:
@@ -53,25 +53,53 @@ def chance_gap(
     Where that gap excuses a drop, `yardstick` is the score that was dropped from. One wild
     prediction adds as much noise as error, and would otherwise excuse itself at any size.
     """
-    own_error = score.required_error()
-    if isinstance(other, Expected):
-        error = math.hypot(own_error, other.error)
-    else:
-        if yardstick is not None and _has_few_blocks(score):
-            score, other, yardstick = (each.row_by_row() for each in (score, other, yardstick))
-            score.required_error()
-        other.required_error()
-        ways = score.swings.keys() | other.swings.keys()
-        error = max(float(np.linalg.norm(_swing(score, way) - _swing(other, way))) for way in ways)
-        if least_error is None:
-            least_error = min(score.least_error, other.least_error)
+    if yardstick is not None and _has_few_blocks(score):
+        score, other, yardstick = (each.row_by_row() for each in (score, other, yardstick))
+    error = float(np.linalg.norm(_paired_swings(score, other)))
     if yardstick is not None:
         error = min(error, _NOISIER * yardstick.required_error())
-    error = max(error, least_error or 0)
+    error = max(error, min(score.least_error, other.least_error))
     if score.blocks.cross_validated and not same_model:
         error *= _CROSS_VALIDATION
     level = 1 - (1 - confidence) / comparisons
     return float(stdtrit(min(score.freedom, other.freedom), level)) * error
+
+
+def required_lead(score: Score, other: Score | Expected, confidence: float) -> float:
+    """How far ahead of `other` a score must be for its lead to be more than chance."""
+    if isinstance(other, Expected):
+        widening, freedom = _for_trends(score, _largest(score.swings.values()))
+        error = math.hypot(widening * score.required_error(), other.error)
+    else:
+        swings = _paired_swings(score, other)
+        widening, freedom = _for_trends(score, swings)
+        error = max(widening * float(np.linalg.norm(swings)), score.least_error)
+    if score.blocks.cross_validated:
+        error *= _CROSS_VALIDATION
+    return float(stdtrit(min(freedom, other.freedom), confidence)) * error
+
+
+def _paired_swings(score: Score, other: Score) -> np.ndarray:
+    score.required_error()
+    other.required_error()
+    ways = score.swings.keys() | other.swings.keys()
+    return _largest(np.asarray(_swing(score, way) - _swing(other, way)) for way in ways)
+
+
+def _largest(swings: Iterable[np.ndarray]) -> np.ndarray:
+    return max(swings, key=lambda each: float(np.linalg.norm(each)))
+
+
+def _for_trends(score: Score, swings: np.ndarray) -> tuple[float, float]:
+    """How much wider the error is where one period resembles the next, and the freedom left."""
+    swings = swings[swings != 0]
+    if score.blocks.time is None or (count := len(swings)) < 3:
+        return 1.0, score.freedom
+    seen = swings[1:] @ swings[:-1] / (swings @ swings)
+    # A short series understates its own autocorrelation by about this much.
+    correlation = np.clip(seen + (1 + 4 * seen) / count, 0, 0.99)
+    independent = max(count * (1 - correlation) / (1 + correlation), 1)
+    return math.sqrt(count / independent), max(independent - 1, 1)
 
 
 def chance_gaps_between(slices: list[Score]) -> np.ndarray:
@@ -103,7 +131,8 @@ def _swing(score: Score, way: str) -> np.ndarray | float:
 def bound(score: Score, confidence: float, *, lower: bool) -> float:
     """The one-sided confidence bound."""
     error, doubt = score.required_error(), 1 - confidence
-    reach = float(stdtrit(score.freedom, confidence))
+    widening, freedom = _for_trends(score, _largest(score.swings.values()))
+    reach = widening * float(stdtrit(freedom, confidence))
     if score.trials is None or (score.metric.low, score.metric.high) != (0, 1):
         # Where nothing went wrong at all, up to -ln(doubt) slips are still believable.
         margin = max(reach * error, -math.log(doubt) * score.least_error)
@@ -113,13 +142,20 @@ def bound(score: Score, confidence: float, *, lower: bool) -> float:
     if score.blocks.groups is not None:
         independent = min(trials, len(np.unique(score.blocks.groups[score.sample.rows])))
     plain = score.scorer.is_binomial and score.sample.weight is None
-    if 0 < share < 1 and (not plain or score.blocks.rows_depend or score.scorer.spec.point):
+    is_exact = plain and not score.blocks.rows_depend and not score.scorer.spec.point
+    if 0 < share < 1 and not is_exact and error > score.least_error:
         # As many independent trials as would give this standard error.
-        widening = reach / float(ndtri(confidence)) if confidence > 0.5 else 1
-        implied = share * (1 - share) / (error * widening) ** 2
+        wider = reach / float(ndtri(confidence)) if confidence > 0.5 else 1
+        implied = share * (1 - share) / (error * wider) ** 2
         trials = min(trials, implied) if score.scorer.is_binomial else implied
     safe = 0.0
     if share > 0 and independent > 0:
         exact = float(betaincinv(share * trials, (1 - share) * trials + 1, doubt))
         safe = min(exact, doubt ** (1 / independent))
     return safe if lower else 1 - safe
+
+
+def best_case(score: Score, sign: int, among: int) -> float:
+    """The best true score that these rows could have come from, in any of `among` slices."""
+    level = 1 - (1 - CONFIDENCE) / among
+    return bound(score, level, lower=sign < 0) + sign * score.scorer.chance_bias(score.sample)

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from pytest_modelgate.errors import UndefinedScore
+from pytest_modelgate.errors import GateUsageError, NotApplicable, UndefinedScore
 from pytest_modelgate.metrics.blocks import Blocks
 from pytest_modelgate.metrics.count_scorer import CountScorer
 from pytest_modelgate.metrics.custom_scorer import CustomScorer, spoilt
@@ -46,6 +46,8 @@ class Score:
         blocks: Blocks,
         *,
         viewed: bool = False,
+        is_slice: bool = False,
+        scale: float | None = None,
     ) -> None:
         self.scorer, self.metric, self.blocks = scorer, scorer.metric, blocks
         self.folds = folds
@@ -53,11 +55,13 @@ class Score:
         self.sample = sample if viewed else scorer.view(sample)
         self.label = str(scorer.spec)
         # A total counts each row once, however often it is tested.
-        self._scale = 1 / blocks.repeats if self.metric.family == "total" else 1.0
+        self._scale = scale or (1 / blocks.repeats if self.metric.family == "total" else 1.0)
+        self.is_slice = is_slice
         if not self.sample.weights.any():
-            raise UndefinedScore(f"{self.label} is undefined: no test row has any weight")
-        if reason := scorer.why_undefined(self.sample):
-            raise UndefinedScore(f"{self.label} is undefined: {reason}")
+            raise NotApplicable(f"{self.label} is undefined: no test row has any weight")
+        why_undefined = scorer.why_undefined_on_slice if is_slice else scorer.why_undefined
+        if reason := why_undefined(self.sample):
+            raise NotApplicable(f"{self.label} is undefined: {reason}")
         by_fold = not scorer.always_pooled and scorer.spec.point is None and self.folds_can_carry
         self.pooled = len(folds) > 1 and not by_fold
         if len(folds) > 1 and by_fold:
@@ -100,18 +104,48 @@ class Score:
         """The fold scores, if the score is their mean."""
         return [] if self.pooled or len(self.folds) == 1 else self.fold_values
 
-    def within(self, which: Array | slice) -> Self:
+    def within(self, which: Array | slice, blocks: Blocks | None = None) -> Self:
         """The score of some of the tested rows, taken together, at the same threshold."""
         part = self.sample.take(which)
-        inner = type(self)(self.scorer, part, [slice(0, len(part))], self.blocks, viewed=True)
-        if isinstance(which, slice):  # One fold holds no repeats.
-            inner.value, inner._scale = inner.value / inner._scale, 1.0
-        return inner
+        return type(self)(
+            self.scorer,
+            part,
+            [slice(0, len(part))],
+            blocks or self.blocks,
+            viewed=True,
+            is_slice=True,
+            scale=1 if isinstance(which, slice) else None,  # One fold holds no repeats.
+        )
+
+    def _like(self, sample: Sample, blocks: Blocks) -> Self:
+        return type(self)(
+            self.scorer,
+            sample,
+            self.folds,
+            blocks,
+            viewed=True,
+            is_slice=self.is_slice,
+            scale=self._scale,
+        )
+
+    def of_other(self, sample: Sample) -> Self:
+        """The score of other predictions for the same rows."""
+        return self._like(self.scorer.view(sample), self.blocks)
 
     def row_by_row(self) -> Self:
         """The same score, with the noise that it would have if its rows were independent."""
-        blocks = replace(self.blocks, groups=None, time=None)
-        return type(self)(self.scorer, self.sample, self.folds, blocks, viewed=True)
+        return self._like(self.sample, self.blocks.row_by_row) if self.blocks.rows_depend else self
+
+    @cached_property
+    def positive_class(self) -> object | None:
+        """The class that the score is of, if the other of the two would score differently."""
+        target = self.scorer.target
+        if target.positive is not None:
+            try:
+                scorer_for(self.scorer.spec, replace(target, positive=None))
+            except GateUsageError:
+                return target.classes[target.positive]  # type: ignore[no-any-return]
+        return None
 
     @cached_property
     def higher_is_better(self) -> bool | None:

@@ -70,6 +70,13 @@ class Scorer:
     def why_undefined(self, sample: Sample) -> str | None:
         return None
 
+    def why_undefined_on_slice(self, sample: Sample) -> str | None:
+        return self.why_undefined(sample)
+
+    def chance_bias(self, sample: Sample) -> float:
+        """What a perfect model would score on these rows, where chance alone makes it worse."""
+        return 0.0
+
     def fold_can_carry(self, fold: Sample, whole: Sample) -> bool:
         return self.why_undefined(fold) is None
 

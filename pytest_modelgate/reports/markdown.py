@@ -60,7 +60,7 @@ def _rows(test: TestResult) -> Iterator[tuple[str, ...]]:
             notes = remarks(verdict)
             if verdict.result != "passed":
                 notes = [verdict.message, *verdict.notes, evaluation.description, *evaluation.hints]
-            cells = (_code(verdict.title), score_cell(verdict), _code(verdict.required))
+            cells = (_code(verdict.heading), score_cell(verdict), _code(verdict.required))
             yield test.result_of(verdict), name, model, *cells, "<br>".join(map(_code, notes))
         for measure in evaluation.scores:
             note = f"rank {evaluation.rank}" if evaluation.rank else _code(evaluation.description)

@@ -17,5 +17,11 @@ def remarks(verdict: Verdict) -> list[str]:
     unscored = verdict.score is None and verdict.result != "passed"
     worst = []
     if verdict.part and not any(note.startswith(verdict.part) for note in verdict.notes):
-        worst = [f"worst: {verdict.part}"]
+        worst = [f"{_why_shown(verdict)}: {verdict.part}"]
     return [verdict.message] * unscored + worst + ["pooled"] * verdict.pooled + verdict.notes
+
+
+def _why_shown(verdict: Verdict) -> str:
+    if len({part.limit for part in verdict.parts} - {None}) < 2:
+        return "worst"
+    return "nearest its limit" if verdict.result == "passed" else "furthest past its limit"

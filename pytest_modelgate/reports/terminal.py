@@ -100,7 +100,7 @@ def _verdict_lines(test: TestResult, evaluation: EvaluationResult) -> Iterator[L
     for verdict in evaluation.verdicts:
         result = test.result_of(verdict)
         word = {"failed": "FAILED", "warned": "WARNING"}.get(result, result)
-        cells = (verdict.title, score_cell(verdict), verdict.required, word)
+        cells = (verdict.heading, score_cell(verdict), verdict.required, word)
         yield Line(cells=cells, style=None if result == "passed" else _STYLES[result])
         if notes := remarks(verdict):
             yield Line(f"{_INDENT}  {'; '.join(notes)}")
