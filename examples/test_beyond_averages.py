@@ -1,4 +1,4 @@
-"""What a good average hides. All the tests share one set of fits."""
+"""Slices, leakage, calibration, robustness and cost. All the tests share one set of fits."""
 
 import pandas as pd
 import pytest

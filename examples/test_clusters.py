@@ -1,4 +1,4 @@
-"""No target to learn from: are the clusters real, and do they match the known species?"""
+"""Clustering: are the clusters real, and do they match the known species?"""
 
 import pytest
 from sklearn.cluster import KMeans

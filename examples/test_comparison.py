@@ -1,4 +1,4 @@
-"""Several models on the very same folds: is the chosen one still as good as any?"""
+"""Several models on the same folds: is the chosen one still the best?"""
 
 import pytest
 from sklearn.datasets import load_wine

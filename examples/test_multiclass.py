@@ -1,4 +1,4 @@
-"""Ten classes: one evaluation in a fixture, judged by two tests."""
+"""Ten classes: one evaluation in a fixture, shared by two tests."""
 
 import pytest
 from sklearn.datasets import load_digits

@@ -1,4 +1,4 @@
-"""Several quantities for each row: restore the 64 pixels of a noisy image."""
+"""Several regression targets for each row: restore the 64 pixels of a noisy image."""
 
 import numpy as np
 import pytest

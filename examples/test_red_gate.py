@@ -1,4 +1,4 @@
-"""A model that looks fine and has learnt nothing. README.md explains its failure.
+"""A model that looks fine and has learned nothing. README.md explains its failure.
 
 See it fail with: pytest examples/test_red_gate.py --runxfail
 """

@@ -1,4 +1,4 @@
-"""A quantity: how far a patient's diabetes progresses in a year."""
+"""Regression: predict how far a patient's diabetes progresses in a year."""
 
 import pytest
 from sklearn.datasets import load_diabetes

@@ -77,7 +77,14 @@ USES = [
     mark.max_latency(1),
     mark.max_model_size(1),
 ]
-VALUES = {"average": "macro", "label": 1, "per_class": True, "per_fold": True, "by": "shop"}
+VALUES = {
+    "average": "macro",
+    "label": 1,
+    "per_class": True,
+    "per_fold": True,
+    "by": "shop",
+    "min_rows": 50,
+}
 
 
 @pytest.mark.parametrize("name", GATES)
@@ -86,10 +93,10 @@ def test_a_gate_takes_just_the_options_that_the_page_says(name):
     header, *rows = table("Which gate takes which option")
     (row,) = [each for each in rows if name in quoted(each[0])]
     for column, cell in zip(header[1:], row[1:], strict=True):
-        (option,) = quoted(column)
-        marker = use.with_args(**{option: VALUES.get(option, 0.9)})
+        names = quoted(column)
+        marker = use.with_args(**{option: VALUES.get(option, 0.9) for option in names})
         if cell:
             gate_of(marker)
         else:
-            with pytest.raises((GateUsageError, TypeError), match=option):
+            with pytest.raises((GateUsageError, TypeError), match="|".join(names)):
                 gate_of(marker)
