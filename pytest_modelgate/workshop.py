@@ -1,7 +1,7 @@
 """Making evaluations inside a pytest run: the markers in force, and what the gates will need."""
 
 import itertools
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,6 +12,7 @@ import pytest
 from pytest_modelgate import options
 from pytest_modelgate.equipment import fitter_for
 from pytest_modelgate.errors import GateUsageError
+from pytest_modelgate.evaluation import rivals
 from pytest_modelgate.evaluation.evaluation import Evaluation
 from pytest_modelgate.evaluation.needs import Needs, Request
 from pytest_modelgate.fixture import Build
@@ -78,6 +79,8 @@ class Workshop:
         evaluations = self._built(build, Settings(**values), maker)
         origin = Origin(takes, seen, defaults | keywords, models, maker.inputs)
         self.origins |= dict.fromkeys(evaluations, origin)
+        for baseline in self._baselines(maker):
+            rivals.keep_baseline(baseline, evaluations[0])
         maker.made += evaluations
         return evaluations
 
@@ -87,7 +90,7 @@ class Workshop:
             request = Request(needs, self._elsewhere, maker.open_ended, pictured)
             return build(replace(settings, cv=self._replayed(settings.cv)), self._fitter, request)
 
-        needs = self._needs(maker)
+        needs = Needs.union(marks.needs for marks in self._marks_for(maker))
         plain = _on_test_rows(needs)
         if not maker.fixture or plain == needs:
             return attempt(needs)
@@ -104,15 +107,23 @@ class Workshop:
             (self._splits[cv],) = itertools.tee(cv, 1)
         return itertools.tee(self._splits[cv], 1)[0]
 
-    def _needs(self, maker: Maker) -> Needs:
+    def _marks_for(self, maker: Maker) -> list[Marks]:
+        """Those of the tests that may judge what it makes."""
         if isinstance(maker.node, pytest.Item):
-            return self.marks[maker.node].needs if maker.node in self.marks else Needs()
-        return Needs.union(
-            marks.needs
+            return [self.marks[maker.node]] if maker.node in self.marks else []
+        return [
+            marks
             for item, marks in self.marks.items()
             if maker.fixture in (*getattr(item, "fixturenames", ()), *marks.baseline_fixtures)
             and maker.node in item.listchain()
-        )
+        ]
+
+    def _baselines(self, maker: Maker) -> Iterable[Any]:
+        """Those that exist by now. No fixture is set up early for this."""
+        fixtures = getattr(maker.node, "funcargs", None) or {}
+        named = (gate.baseline for marks in self._marks_for(maker) for gate in marks.gates)
+        found = (fixtures.get(each) if isinstance(each, str) else each for each in named)
+        return {id(each): each for each in found}.values()
 
 
 def _on_test_rows(needs: Needs) -> Needs:

@@ -130,7 +130,7 @@ def run(pytester, monkeypatch):
 def judge(run):
     """Runs, through pytest, one test that has these marks and calls `body(modelgate)`."""
 
-    def judge(body, *marks, args=(), **fixtures):
+    def judge(body, *marks, args=(), uses=(), **fixtures):
         class Supply:
             @pytest.fixture
             def body(self):
@@ -144,7 +144,7 @@ def judge(run):
                 for name, make in fixtures.items():
                     pytest.register_fixture(name=name, func=make, node=session)
 
-        source = "def test_model(modelgate, body): body(modelgate)"
+        source = f"def test_model(modelgate, body, {', '.join(uses)}): body(modelgate)"
         return run(*args, source=source, plugins=[Supply()])
 
     return judge

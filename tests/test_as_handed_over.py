@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 from lightgbm import LGBMClassifier
 from scipy import sparse
-from scoring import classes, exactly, mark, refused, verdict_of
+from scoring import FOLDS, classes, exactly, mark, refused, verdict_of
 from sklearn import metrics
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression, SGDClassifier
@@ -21,7 +21,6 @@ from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
 from pytest_modelgate.catalogue import GATES
-from pytest_modelgate.evaluation import rivals
 from pytest_modelgate.inputs.snapshot import snapshot
 
 X, y = classes(rows=400)
@@ -192,15 +191,69 @@ def test_a_model_whose_answers_vary_has_not_changed(evaluate, kind):
     assert evaluate.holdout(model, rows, rows[:, 0] > 0).score("roc_auc") == 1
 
 
-def test_a_baseline_that_is_spoilt_afterwards_is_compared_as_it_was(evaluate):
+@mark.parametrize("by_name", [False, True])
+def test_a_baseline_that_is_spoilt_afterwards_is_compared_as_it_was(judge, by_name):
     production = booster().fit(X[TRAIN], y[TRAIN])
-    gate = mark.no_worse_than(production, "accuracy")
-    stump = DecisionTreeClassifier(max_depth=1).fit(X[TRAIN], y[TRAIN])
-    evaluation = evaluate.holdout(stump, X[TEST], y[TEST])
-    rivals.keep_baseline(production, evaluation)
-    before = verdict_of(evaluation, gate)
-    production.fit(X, 1 - y)
-    assert verdict_of(evaluation, gate) == before
+    expected = production.score(X[TEST], y[TEST])
+
+    def body(modelgate):
+        stump = DecisionTreeClassifier(max_depth=1).fit(X[TRAIN], y[TRAIN])
+        modelgate.holdout(stump, X[TEST], y[TEST])
+        production.fit(X, 1 - y)
+
+    gate = mark.no_worse_than("production" if by_name else production, "accuracy", tolerance=0)
+    outcome = judge(body, gate, production=lambda: production, uses=["production"])
+    assert outcome.assert_missed().verdict["reference"] == exactly(expected)
+
+
+@mark.parametrize("call", ["holdout", "cross_validate"])
+@mark.parametrize("seed", range(3))
+def test_renaming_the_classes_changes_no_verdict(evaluate, call, seed):
+    rows, labels = classes(rows=400, seed=seed)
+
+    def made(names):
+        named, model = np.array(names)[labels], LogisticRegression()
+        part = TEST if call == "holdout" else slice(None)
+        more = {"slices": {"side": rows[part, 0] > 0}, "pos_label": names[1]}
+        if call == "holdout":
+            more["train"] = rows[TRAIN], named[TRAIN]
+            model.fit(*more["train"])
+        else:
+            more["cv"] = FOLDS
+        return verdicts(getattr(evaluate, call)(model, rows[part], named[part], **more))
+
+    expected = [(*rest, pytest.approx(score, abs=1e-4)) for *rest, score in made([0, 1])]
+    assert made([["spam", "ham"], [7, -3], [1, 0]][seed]) == expected
+
+
+@mark.parametrize("change", ["edit", "rename", "reorder"])
+@mark.parametrize("seed", range(2))
+def test_the_record_and_a_comparison_are_as_steady(judge, change, seed):
+    def outcome(change, *args):
+        rows, labels = classes(rows=400, seed=seed)
+        table = pd.DataFrame(rows, columns=NAMES, copy=False)
+        named = np.array(["spam", "ham"])[labels] if change == "rename" else labels
+        fitted = GaussianNB().fit(table[TRAIN], named[TRAIN])
+        models = {"bayes": GaussianNB(), "stump": DecisionTreeClassifier(max_depth=1)}
+
+        def body(modelgate):
+            order = NAMES[::-1] if change == "reorder" else NAMES
+            modelgate.holdout(fitted, table[order][TEST], named[TEST], name="fitted")
+            modelgate.compare(models, table, named, cv=FOLDS)
+            if change == "edit":
+                named[:] = named[::-1]
+                rows[:] = 0
+                fitted.fit(X, y)
+                models["stump"].set_params(max_depth=9)
+
+        gates = mark.no_regression("accuracy"), mark.is_best("bayes", "accuracy")
+        found = judge(body, *gates, args=args).verdicts
+        return [(each["gate"], each["result"], each["score"]) for each in found]
+
+    outcome(None, "--modelgate-update")
+    expected = outcome(None)
+    assert [result for _, result, _ in expected] == ["passed"] * 4
+    assert outcome(change) == expected
 
 
 @mark.parametrize("seed", range(3))

@@ -78,8 +78,10 @@ def assert_direction(comparison, metric, higher_is_better, **options):
     right, wrong = (mark.min_score, mark.max_score)[:: 1 if higher_is_better else -1]
     assert holds(good, right(shown, middle, **options))
     assert not holds(bad, right(shown, middle, **options))
-    with refused("is better"):
-        holds(bad, wrong(shown, middle, **options))
+    # Of a user's own function, the choice of marker states the direction.
+    if getattr(metric, "__name__", None) != "<lambda>":
+        with refused("is better"):
+            holds(bad, wrong(shown, middle, **options))
     ahead = verdict_of(good, mark.beats_baseline(metric=metric, baseline="b", **options), b=bad)
     assert (ahead.limit > ahead.reference) == higher_is_better
     assert not holds(bad, mark.beats_baseline(metric=metric, **options))
@@ -247,8 +249,8 @@ def test_a_scorer_may_not_take_another_class_for_the_positive_one(evaluate):
     with refused("pos_label"):
         evaluate.predictions(y + 1, said + 1).score(make_scorer(metrics.recall_score))
     evaluation = evaluate.predictions(y + 1, said + 1, pos_label=2)
-    with refused("Give make_scorer pos_label=2"):
-        evaluation.score(make_scorer(metrics.recall_score))
+    assert evaluation.score(make_scorer(metrics.recall_score)) == 0.1
+    assert evaluation.score(make_scorer(metrics.recall_score, pos_label=1)) == 1
     assert evaluation.score(make_scorer(metrics.recall_score, pos_label=2)) == 0.1
     assert evaluation.score(metrics.recall_score) == 0.1
 

@@ -1,7 +1,6 @@
 """Each way of making an evaluation, from what the user passes."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -19,13 +18,7 @@ from pytest_modelgate.fitting import models
 from pytest_modelgate.fitting.fitter import Fitter
 from pytest_modelgate.fitting.recipe import Recipe
 from pytest_modelgate.inputs import containers, folds, overlap, splitting, targets
-from pytest_modelgate.inputs.data import (
-    Data,
-    read_data,
-    why_set_aside,
-    with_training_rows,
-    without_named_columns,
-)
+from pytest_modelgate.inputs.data import Data, read_data, with_training_rows, without_named_columns
 from pytest_modelgate.inputs.settings import Settings
 from pytest_modelgate.metrics.sample import Array
 from pytest_modelgate.user_code import blamed, seeded
@@ -56,8 +49,6 @@ def cross_validate(
             data = _with_outliers_positive(data, settings, targets.distinct(values))
         split = splitting.draw(settings.cv, data, fitter.seed)
         data = without_named_columns(data, settings)
-        for model in examples:
-            _refuse_shifted_positions(model, X, data)
         shown = {name or models.name_of(recipe.example): recipe for name, recipe in recipes.items()}
         sources = Bench(fitter, data, split).fit(shown, request)
     return [
@@ -177,26 +168,6 @@ def _labelled(model: Any, X: Any, y: Any) -> tuple[Any, Any]:
         return X, y
     rows = np.flatnonzero(~unlabelled)
     return containers.take(containers.sliceable(X), rows), containers.take(y, rows)
-
-
-def _refuse_shifted_positions(model: Any, X: Any, data: Data) -> None:
-    """With a column gone, those behind it would silently be taken for their neighbours."""
-    if not data.set_aside:
-        return
-    while steps := getattr(model, "steps", None) or getattr(model, "estimator", None) is not None:
-        model = model.estimator if steps is True else steps[0][1]
-    before, now = (np.array(containers.column_names(each), object) for each in (X, data.X))
-    for _, _, picks in getattr(model, "transformers", ()):
-        if isinstance(picks, slice):
-            by_position = isinstance(picks.start, int) or isinstance(picks.stop, int)
-        else:
-            by_position = np.asarray(picks).dtype.kind in "iu"
-        with suppress(IndexError):  # The model's own error will tell.
-            if by_position and not np.array_equal(before[picks], now[picks]):
-                raise GateUsageError(
-                    f"{why_set_aside(data.set_aside)} Or pick columns by name: this "
-                    f"{type(model).__name__} picks them by position, and they have moved."
-                )
 
 
 def _supervised_kind(model: Any, values: Array, settings: Settings) -> targets.Kind:

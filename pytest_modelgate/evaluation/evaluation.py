@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pytest_modelgate.errors import GateUsageError, UndefinedScore
+from pytest_modelgate.errors import GateUsageError, ModelError, UndefinedScore
 from pytest_modelgate.evaluation.fitted_copies import Bench, FittedCopies
 from pytest_modelgate.evaluation.fitted_model import required_training_rows
 from pytest_modelgate.evaluation.needs import Needs, Part, Request
 from pytest_modelgate.evaluation.source import Source, needs_a_model
 from pytest_modelgate.fitting.clusters import NOISE
 from pytest_modelgate.fitting.fitter import Fitter
-from pytest_modelgate.fitting.outputs import first_offered
+from pytest_modelgate.fitting.outputs import are_probabilities, first_offered
 from pytest_modelgate.fitting.recipe import Recipe
 from pytest_modelgate.inputs.data import Data, with_slices
 from pytest_modelgate.inputs.folds import Split, spans
@@ -96,6 +96,7 @@ class Evaluation:
         if key not in self._scores:
             scorer = scorer_for(spec, self.data.target)
             sample = self.sample(spec.methods(self.data.target), part, str(spec))
+            self._require_probabilities(spec, sample)
             folds = self.split.spans
             if part == "train":
                 cross_validated = self.source.kind == "cross-validation"
@@ -108,6 +109,15 @@ class Evaluation:
             self._scores[key] = Score(scorer, sample, folds, blocks or self.blocks)
         return self._scores[key]
 
+    def _require_probabilities(self, spec: MetricSpec, sample: Sample) -> None:
+        methods = spec.methods(self.data.target)
+        order_will_do = sample.method in methods and spec.threshold is None
+        if sample.method != first_offered(methods, self.source.offers) and not order_will_do:
+            raise ModelError(
+                f"{self.source.name}: predict_proba gave something that {spec} cannot score.\n"
+                "Its output must be probabilities: from 0 to 1, and adding up to 1."
+            )
+
     def sample(
         self, methods: tuple[str, ...] = LABELS, part: Part = "test", use: str = "This"
     ) -> Sample:
@@ -115,6 +125,8 @@ class Evaluation:
         if method is None:
             raise GateUsageError(self._lacks(methods, use))
         output = self.source.output(part, method)
+        if method == "predict_proba" and not are_probabilities(output, self.data.target):
+            method = "decision_function"  # Raw margins still put the rows in order.
         data, rows = self.data, self.split.tested
         if part == "train" and self.source.kind == "holdout":
             data = required_training_rows(data)
@@ -138,6 +150,8 @@ class Evaluation:
         raise UndefinedScore(f"silhouette is undefined: {cause}")
 
     def _lacks(self, methods: tuple[str, ...], use: str) -> str:
+        if self.source.why_no_scores and methods != LABELS:
+            return f"{use} needs scores. {self.source.why_no_scores}"
         if self.source.kind == "predictions":
             if methods == LABELS:
                 return f"{use} needs labels. Pass y_pred, or cut the scores with threshold=."
@@ -155,8 +169,11 @@ class Evaluation:
     ) -> Evaluation:
         """The same predictions, with settings that play no part in the fit."""
         data = replace(self.data, target=with_positive(self.data.target, pos_label))
+        source = (
+            self.source if data.target == self.data.target else self.source.with_other_positive()
+        )
         other = Evaluation(
-            self.source, with_slices(data, slices), self.split, self.fitter, name or self.given_name
+            source, with_slices(data, slices), self.split, self.fitter, name or self.given_name
         )
         other.curves = self.curves
         return other

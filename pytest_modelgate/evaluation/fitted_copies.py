@@ -14,10 +14,10 @@ from pytest_modelgate.fitting.cut import Inputs
 from pytest_modelgate.fitting.fingerprint import fingerprint
 from pytest_modelgate.fitting.fitter import Fitter, Order, place
 from pytest_modelgate.fitting.job import Fit
-from pytest_modelgate.fitting.outputs import first_offered
+from pytest_modelgate.fitting.outputs import first_offered, why_no_scores
 from pytest_modelgate.fitting.raised import replay
 from pytest_modelgate.fitting.recipe import Recipe
-from pytest_modelgate.inputs.data import Data, why_set_aside
+from pytest_modelgate.inputs.data import Data
 from pytest_modelgate.inputs.folds import Split
 from pytest_modelgate.metrics.sample import Array
 from pytest_modelgate.metrics.table import LABELS
@@ -44,6 +44,9 @@ class Bench:
 
     def fit(self, recipes: dict[str, Recipe], request: Request) -> list[FittedCopies]:
         target = self.inputs.target
+        if self._set_aside:
+            for recipe in recipes.values():
+                recipe.do_without(self._set_aside)
         wants = request.needs.wants(target) or [("test", LABELS)]
         if target.task == "clustering":
             wants = [("test", LABELS)]
@@ -61,7 +64,8 @@ class Bench:
         try:
             fits = self.fitter.fit(recipes, self.inputs, self.folds, order)
         except ModelError as error:
-            add_advice(error, why_set_aside(self._set_aside))
+            if self._set_aside:
+                add_advice(error, self._set_aside.explanation)
             raise
         sources = [FittedCopies(name, recipes[name], self, fits[name]) for name in recipes]
         for source in sources:
@@ -76,6 +80,7 @@ class FittedCopies(Source):
         super().__init__(name, {})
         self.recipe, self.bench, self._fits = recipe, bench, fits
         self.offers = tuple(m for m in fits[0].offers if all(m in fit.offers for fit in fits))
+        self.why_no_scores = why_no_scores(recipe.example, bench.inputs.target)
         self.fits, self.reused = len(fits), sum(fit.reused for fit in fits)
         if bench.inputs.target.task == "clustering":
             self.kind = "clustering"

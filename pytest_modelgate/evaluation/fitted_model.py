@@ -37,6 +37,7 @@ class FittedModel(Source):
         super().__init__(name, known)
         self._model, self._data, self._seed = model, data, seed
         self.offers = outputs.offered(model, data.target)
+        self.why_no_scores = outputs.why_no_scores(model, data.target)
         self._columns = learnt_order(name, model, data.X, data.train and data.train.X)
         self._kept: KeptModel | None = None
         self._variants: dict[Part, tuple[Any, Any]] = {}

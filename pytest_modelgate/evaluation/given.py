@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from pytest_modelgate.errors import GateUsageError
 from pytest_modelgate.evaluation.evaluation import Evaluation
@@ -13,8 +14,21 @@ from pytest_modelgate.fitting.fitter import Fitter
 from pytest_modelgate.inputs import containers, folds, targets
 from pytest_modelgate.inputs.data import Data, read_data, with_training_rows
 from pytest_modelgate.inputs.settings import Settings
-from pytest_modelgate.metrics.sample import Array
+from pytest_modelgate.metrics.sample import Array, both_sides
 from pytest_modelgate.text import listed
+
+
+class _ScoresOfDefaultClass(Source):
+    """One column of scores, taken to be the positive class's before anybody had named that."""
+
+    def with_other_positive(self) -> Source:
+        known = {"predict": self.output("test", "predict")} if self.has("predict") else {}
+        rest = Source(self.name, known)
+        rest.why_no_scores = (
+            "The one-column y_score was read before pos_label named the other class, so it is not "
+            "known which class it scores. Pass pos_label= to the predictions() call that gets it."
+        )
+        return rest
 
 
 def predictions(
@@ -36,9 +50,15 @@ def predictions(
     if y_train is not None:
         data = with_training_rows(data, None, y_train)
     known = {} if predicted is None else {"predict": checked("y_pred", predicted, data)}
+    make = Source
     if y_score is not None:
-        known |= _scores(y_score, settings.classes, data)
-    source = Source(settings.name or "predictions", known)
+        scores = targets.plain("y_score", y_score)
+        known = (
+            _outputs(scores, _score_classes(y_score, scores, settings.classes, data), data) | known
+        )
+        if scores.ndim == 1 and settings.pos_label is None:
+            make = _ScoresOfDefaultClass
+    source = make(settings.name or "predictions", known)
     return Evaluation(source, data, folds.all_rows(data, "as given"), fitter, settings.name)
 
 
@@ -55,8 +75,11 @@ def checked(name: str, predicted: Any, data: Data) -> Array:
 
 def _in_columns_of(y: Any, table: Any) -> Any:
     """A frame that has the columns of y in another order, put in y's."""
-    wanted, found = (list(getattr(each, "columns", ())) for each in (y, table))
-    return table[wanted] if wanted != found and set(wanted) == set(found) else table
+    wanted = containers.column_names(y)
+    is_reordered = containers.is_reordered(wanted, containers.column_names(table))
+    return (
+        containers.with_columns(table, wanted) if is_reordered and hasattr(y, "columns") else table
+    )
 
 
 def labels(name: str, predicted: Any, known: Iterable[Array]) -> Array:
@@ -98,30 +121,48 @@ def _kind(values: Array, predicted: Array | None, y_score: Any, settings: Settin
     return guessed
 
 
-def _scores(y_score: Any, classes: Any, data: Data) -> dict[str, Array]:
+def _score_classes(y_score: Any, values: Array, classes: Any, data: Data) -> list[Any] | None:
+    """The class of each column, unless they simply follow the target's."""
     target = data.target
     if target.task in ("regression", "multioutput"):
         raise GateUsageError(f"y_score does not apply to a {target.task} task. Pass y_pred.")
-    values = targets.plain("y_score", y_score)
     if values.ndim == 1 and target.task == "binary":
         positive = target.required_positive("A one-column y_score")
-        classes = [target.classes[1 - positive], target.classes[positive]]
-    elif values.ndim == 1:
+        return [target.classes[1 - positive], target.classes[positive]]
+    if values.ndim == 1:
         raise GateUsageError(
             f"y_score needs a column for each of the {len(target.classes)} classes."
         )
-    elif classes is None and set(getattr(y_score, "columns", ())) == set(target.classes):
-        classes = list(y_score.columns)
-    if target.task == "multilabel" and classes is not None:
-        order = list(classes)
-        values = values[:, [order.index(name) for name in target.classes if name in order]]
-    elif classes is not None and len(set(classes)) != len(classes):
-        raise GateUsageError("classes names a class twice. Name each column of y_score once.")
-    elif classes is None and values.shape[1] != len(target.classes):
+    if classes is not None:
+        if len(set(classes)) != len(classes):
+            raise GateUsageError("classes names a class twice. Name each column of y_score once.")
+        return list(classes)
+    if values.shape[1] != len(target.classes):
         raise GateUsageError(
             f"y_score has {values.shape[1]} columns, and the labels are "
             f"{listed(map(repr, target.classes))}. Name the class of each column with classes=."
         )
+    # Arrow and polars can name a column with text alone.
+    by_name = {name: each for each in target.classes for name in (each, str(each))}
+    named = [by_name.get(name) for name in containers.column_names(y_score)]
+    return named if hasattr(y_score, "columns") and set(named) == set(target.classes) else None
+
+
+def _outputs(values: Array, classes: list[Any] | None, data: Data) -> dict[str, Array]:
+    """What a model with these scores would answer, by method."""
+    target = data.target
+    if target.task == "multilabel" and classes is not None:
+        values = values[:, [classes.index(name) for name in target.classes if name in classes]]
     probable = not targets.is_text(values) and outputs.are_probabilities(values, target)
     method = "predict_proba" if probable else "decision_function"
-    return {method: outputs.checked_scores("y_score", values, method, classes, target, len(data))}
+    scores = outputs.checked_scores("y_score", values, method, classes, target, len(data))
+    if values.ndim == 1 or target.task == "multilabel":
+        return {method: scores}
+    known = {"predict": outputs.likeliest(scores, target)}
+    if probable:
+        return known | {method: scores}
+    # These are logits, which mean something only beside the others of their row.
+    logits = scores.astype(float)
+    if target.task == "binary":
+        known[method] = both_sides(logits[:, 1] - logits[:, 0], method)
+    return known | {"predict_proba": softmax(logits, axis=1)}

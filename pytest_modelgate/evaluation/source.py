@@ -13,6 +13,8 @@ class Source:
 
     kind = "predictions"
     fits = reused = 0
+    # Where scores exist and cannot be used: the cause and the remedy.
+    why_no_scores: str | None = None
 
     def __init__(self, name: str, outputs: dict[str, Array]) -> None:
         self.name = name
@@ -47,6 +49,10 @@ class Source:
     def altered_rows(self, part: Part) -> Array:
         """For each row of the data, whether this change alters it."""
         raise needs_a_model()
+
+    def with_other_positive(self) -> Source:
+        """What is left of the outputs when the other class becomes the positive one."""
+        return self
 
     def is_of(self, model: Any) -> bool:
         """Whether the outputs came from this very object."""

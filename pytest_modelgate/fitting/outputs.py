@@ -13,19 +13,31 @@ from pytest_modelgate.user_code import blamed
 
 METHODS = ("predict", "predict_proba", "decision_function")
 EVERY: list[tuple[str, tuple[str, ...]]] = [("test", (method,)) for method in METHODS]
-# Probabilities that were saved with a few decimals do not add up exactly.
-_SUM_TOLERANCE = 0.02
 
 
 def offered(model: Any, target: Target) -> tuple[str, ...]:
     if target.task in ("regression", "multioutput"):
         return METHODS[:1] if hasattr(model, "predict") else ()
-    # Scores of pairs of classes can have the very shape of scores of classes.
-    pairs = target.task == "multiclass" and any(
+    return tuple(
+        m for m in METHODS[: 2 if _scores_pairs(model, target) else 3] if hasattr(model, m)
+    )
+
+
+def _scores_pairs(model: Any, target: Target) -> bool:
+    """Scores of pairs of classes can have the very shape of scores of classes."""
+    return target.task == "multiclass" and any(
         getattr(part, "decision_function_shape", None) == "ovo"
         for part in parts_of(last_step(model))
     )
-    return tuple(m for m in METHODS[: 2 if pairs else 3] if hasattr(model, m))
+
+
+def why_no_scores(model: Any, target: Target) -> str | None:
+    if not _scores_pairs(model, target):
+        return None
+    return (
+        "The model's decision_function scores pairs of classes, one against one. "
+        "Set decision_function_shape='ovr'."
+    )
 
 
 def first_offered(methods: tuple[str, ...], offers: tuple[str, ...]) -> str | None:
@@ -99,11 +111,13 @@ def checked_scores(
         raise GateUsageError(
             f"The shape of {name} is {scores.shape}, for {rows:,} rows and {len(columns)} classes."
         )
-    if method == "predict_proba" and not are_probabilities(scores, target):
-        raise GateUsageError(f"{name} must be probabilities: from 0 to 1, and adding up to 1.")
+    probable = method == "predict_proba" and are_probabilities(scores, target)
+    if probable and target.task != "multilabel":
+        sums = scores.sum(1, keepdims=True)
+        scores = scores / sums if abs(sums - 1).max() > 1e-6 else scores
     if np.array_equal(columns, np.arange(len(target.classes))):
         return scores
-    unseen = 0 if method == "predict_proba" else np.finfo(scores.dtype).min / 4
+    unseen = 0 if probable else np.finfo(scores.dtype).min / 4
     aligned = np.full((rows, len(target.classes)), unseen, scores.dtype)
     aligned[:, columns] = scores
     return aligned
@@ -112,5 +126,8 @@ def checked_scores(
 def are_probabilities(scores: Array, target: Target) -> bool:
     if scores.min() < -1e-9 or scores.max() > 1 + 1e-9:
         return False
-    free = scores.ndim == 1 or target.task == "multilabel"
-    return free or bool(abs(scores.sum(1) - 1).max() <= _SUM_TOLERANCE)
+    if scores.ndim == 1 or target.task == "multilabel":
+        return True
+    # Each probability that was saved with two decimals can be off by 0.005.
+    sums, tolerance = scores.sum(1), max(0.02, 0.005 * scores.shape[1])
+    return bool(sums.all() and abs(sums - 1).max() <= tolerance + 1e-9)

@@ -12,6 +12,7 @@ from sklearn.preprocessing import TargetEncoder
 from pytest_modelgate.errors import GateUsageError
 from pytest_modelgate.fitting import models
 from pytest_modelgate.fitting.fingerprint import fingerprint
+from pytest_modelgate.inputs.set_aside import SetAside
 from pytest_modelgate.user_code import blamed, seeded
 
 _USE_A_FUNCTION = "Pass a function of no arguments that builds it: lambda: {}(...)."
@@ -28,10 +29,18 @@ class Recipe:
         self._rebuilds = builds and fingerprint(self.example) is None
         # Whether it has shown that it remembers no rows, which takes a fit.
         self.is_cleared = False
+        self._set_aside: SetAside | None = None
+
+    def do_without(self, columns: SetAside) -> None:
+        self._set_aside = columns
+        columns.adapt(self.example)
 
     def fresh(self) -> Any:
         if self._rebuilds:
-            return self._seeded(self._built())
+            model = self._seeded(self._built())
+            if self._set_aside:
+                self._set_aside.adapt(model)
+            return model
         return _copied(self.example) if self._build is None else copy.deepcopy(self.example)
 
     def _built(self) -> Any:

@@ -10,6 +10,7 @@ import pandas as pd
 from pytest_modelgate.errors import GateUsageError
 from pytest_modelgate.inputs import containers, targets
 from pytest_modelgate.inputs.containers import PANDAS
+from pytest_modelgate.inputs.set_aside import SetAside
 from pytest_modelgate.inputs.settings import Settings
 from pytest_modelgate.inputs.snapshot import snapshot
 from pytest_modelgate.metrics.sample import Array, Target
@@ -34,8 +35,8 @@ class Data:
     train: Data | None = None
     # What the user calls each of the groups.
     group_names: pd.Index | None = None
-    # Columns that were moved from X to `slices`, each with the keyword that named it.
-    set_aside: tuple[tuple[str, str], ...] = ()
+    # Columns that were moved from X to `slices`.
+    set_aside: SetAside | None = None
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -112,24 +113,16 @@ def with_training_rows(data: Data, X: Any, y: Any) -> Data:
 def without_named_columns(data: Data, settings: Settings) -> Data:
     """A column of groups or weights often follows the target, and is not there in use."""
     named = {key: getattr(settings, key) for key in ("groups", "sample_weight")}
-    aside = {name: key for key, name in named.items() if isinstance(name, str)}
-    if not aside:
+    keywords = {name: key for key, name in named.items() if isinstance(name, str)}
+    if not keywords:
         return data
-    features = [name for name in containers.column_names(data.X) if name not in aside]
-    if not features:
-        raise GateUsageError(f"X has no columns left. {why_set_aside(tuple(aside.items()))}")
+    aside = SetAside(keywords, containers.column_names(data.X))
+    if not aside.features:
+        raise GateUsageError(f"X has no columns left. {aside.explanation}")
     return replace(
-        _with_more_slices(data, containers.columns(data.X, list(aside)), wins=False),
-        X=containers.with_columns(data.X, features),
-        set_aside=tuple(aside.items()),
-    )
-
-
-def why_set_aside(columns: tuple[tuple[str, str], ...]) -> str:
-    return " ".join(
-        f"The model gets X without {name!r}, since a column named in {key}= is not a feature; "
-        f"to keep it, pass its values: {key}=X[{name!r}]."
-        for name, key in columns
+        _with_more_slices(data, containers.columns(data.X, list(keywords)), wins=False),
+        X=containers.with_columns(data.X, aside.features),
+        set_aside=aside,
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.frozen import FrozenEstimator
 
 from pytest_modelgate.errors import GateUsageError
 
@@ -27,17 +28,16 @@ class SetAside:
             for name, key in self.keywords.items()
         )
 
-    def adapt(self, model: Any) -> bool:
-        """Spare a leading ColumnTransformer from dropping them again. True if it was changed."""
-        first, is_changed = _first_step(model), False
+    def adapt(self, model: Any) -> None:
+        """Spare a leading ColumnTransformer from dropping them again."""
+        first = _first_step(model)
         for at, (name, step, picks) in enumerate(getattr(first, "transformers", ())):
             self._refuse_moved(picks)
             if step == "drop" and isinstance(picks, str | list):
                 names = [picks] if isinstance(picks, str) else picks
                 if (rest := [each for each in names if each not in self.keywords]) != names:
                     first.transformers = list(first.transformers)
-                    first.transformers[at], is_changed = (name, step, rest), True
-        return is_changed
+                    first.transformers[at] = (name, step, rest)
 
     def _refuse_moved(self, picks: Any) -> None:
         """With a column gone, those behind it would silently be taken for their neighbours."""
@@ -54,6 +54,8 @@ class SetAside:
 
 
 def _first_step(model: Any) -> Any:
+    if isinstance(model, FrozenEstimator):  # It is the user's own object, and not a copy.
+        return None
     if steps := getattr(model, "steps", None):
         return _first_step(steps[0][1])
     inner = getattr(model, "estimator", getattr(model, "regressor", None))

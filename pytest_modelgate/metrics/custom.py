@@ -2,26 +2,22 @@
 
 import inspect
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from math import inf
 from typing import Any
 
-import numpy as np
-import sklearn.metrics
-from sklearn.base import BaseEstimator
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from pytest_modelgate.errors import GateUsageError
-from pytest_modelgate.metrics.sample import Array, Sample
+from pytest_modelgate.metrics.sample import Array, Sample, Target
 from pytest_modelgate.metrics.table import ANY_TASK, LABELS, ONE_LABEL, Metric
 
-# A scorer tells what it is made of through its repr alone.
-_SCORER = re.compile(
-    r"make_scorer\((?P<function>.+?)(?P<loss>, greater_is_better=False)?"
-    r", response_method=(?P<methods>'\w+'|[(\[].*?[)\]])(?:, (?P<options>.*))?\)",
-    re.DOTALL,
-)
+# How scikit-learn ends the names of its metrics, and whether higher is then better.
+_ENDINGS = {
+    True: ("_score", "_corrcoef", "positive_likelihood_ratio"),
+    False: ("_loss", "_error", "_deviance", "negative_likelihood_ratio"),
+}
 
 
 def scorer_names() -> list[str]:
@@ -35,36 +31,111 @@ def from_scorer_name(name: str) -> Metric:
     return metric
 
 
-def from_callable(asked: object) -> Metric:
+def from_callable(asked: Any) -> Metric:
     if not callable(asked):
         raise GateUsageError(
             f"The metric must be a name such as 'f1', a scorer or a function, not {asked!r}."
         )
-    row = partial(Metric, summary="", family="custom", low=-inf, high=inf, tasks=ANY_TASK)
-    if scorer := _SCORER.fullmatch(repr(asked)):
-        sign = -1 if scorer["loss"] else 1
-        name = _stable_name(scorer["function"], scorer["options"])
-        reads = tuple(re.findall(r"\w+", scorer["methods"]))
-        function = getattr(sklearn.metrics, scorer["function"], None)
-        parameters = inspect.signature(function).parameters if callable(function) else {}
-        if reads == LABELS:
-            _refuse_labels_for_scores(scorer["function"], parameters)
-        fixed = re.search(r"\b(pos_label|average)=", scorer["options"] or "")
-        assumes_one = not fixed and getattr(parameters.get("pos_label"), "default", None) == 1
-        call = partial(_call_scorer, asked, sign, name if assumes_one else None)
-        return row(name=name, higher_is_better=sign > 0, finish=call, reads=reads)
-    signature = inspect.signature(asked)
-    try:
-        signature.bind("y_true", "y_pred")
-    except TypeError:
-        raise GateUsageError(
-            f"A metric function takes (y_true, y_pred); this one takes {signature}. "
-            "Fix its other arguments with make_scorer or functools.partial."
-        ) from None
-    name = _function_name(asked)
-    _refuse_labels_for_scores(name, signature.parameters)
-    call = partial(_call_function, asked, name)
-    return row(name=name, higher_is_better=None, finish=call, reads=LABELS)
+    # scikit-learn has no public way to ask a scorer what it is made of.
+    if hasattr(asked, "_score_func"):
+        call = MetricFunction(asked._score_func, asked._kwargs, asked._sign > 0)
+        methods = asked._response_method
+        reads = (methods,) if isinstance(methods, str) else tuple(methods)
+    else:
+        call, reads = MetricFunction(asked, {}, None), LABELS
+    # A user's function in a scorer was given what its author chose, whatever its parameters' names.
+    if reads == LABELS and (call.greater_is_better is None or call.known_direction is not None):
+        _refuse_labels_for_scores(_function_name(call.function), call.parameters)
+    better = call.greater_is_better if call.known_direction is None else call.known_direction
+    return Metric(
+        call.name,
+        "",
+        "custom",
+        better,
+        finish=call,
+        low=-inf,
+        high=inf,
+        tasks=ANY_TASK,
+        reads=reads,
+    )
+
+
+class MetricFunction:
+    """A function of (y_true, y_pred), called on a sample with the options that it should get."""
+
+    def __init__(
+        self, function: Any, options: Mapping[str, Any], greater_is_better: bool | None
+    ) -> None:
+        """`options` and `greater_is_better` are those of its scorer, if it came in one."""
+        self.function, self._options = function, dict(options)
+        self.greater_is_better, self._in_scorer = greater_is_better, greater_is_better is not None
+        is_partial = isinstance(function, partial)
+        # The name keys the record, so its form must not change.
+        shown = repr(function) if is_partial and self._in_scorer else _function_name(function)
+        self.name = _stable_name(shown, options)
+        self._fixed = (function.keywords if is_partial else {}) | self._options
+        self.known_direction = _known_direction(function.func if is_partial else function)
+        signature = inspect.signature(function)
+        self.parameters = signature.parameters
+        supplied = dict.fromkeys(self.parameters.keys() & {"sample_weight", "pos_label"})
+        try:
+            signature.bind("y_true", "y_pred", **supplied | self._options)
+        except TypeError:
+            raise GateUsageError(
+                f"A metric function takes (y_true, y_pred); this one takes {signature}. "
+                "Fix its other arguments with make_scorer or functools.partial."
+            ) from None
+
+    def __call__(self, sample: Sample) -> Any:
+        target, options = sample.target, self._options | self._weights(sample)
+        if target.task == "binary" and self._wants_positive(sample):
+            options["pos_label"] = self._positive(target)
+        said = _output(sample, (self._fixed | options).get("pos_label"))
+        return self.function(target.labels(sample.truth).copy(), said.copy(), **options)
+
+    def _weights(self, sample: Sample) -> dict[str, Array]:
+        parameter = self.parameters.get("sample_weight")
+        if sample.weight is None:
+            required = parameter and parameter.default is parameter.empty
+            if not required or "sample_weight" in self._fixed:
+                return {}
+        elif parameter is None and not (
+            self._in_scorer and any(p.kind is p.VAR_KEYWORD for p in self.parameters.values())
+        ):
+            raise GateUsageError(
+                f"The rows have weights, and {self.name} would ignore them. "
+                "Give it a sample_weight parameter."
+            )
+        return {"sample_weight": sample.weights.copy()}
+
+    def _wants_positive(self, sample: Sample) -> bool:
+        averaged = sample.method == "predict" and self._fixed.get("average", "binary") != "binary"
+        return "pos_label" in self.parameters and "pos_label" not in self._fixed and not averaged
+
+    def _positive(self, target: Target) -> Any:
+        default = self.parameters["pos_label"].default
+        if self._in_scorer and default not in (1, None, inspect.Parameter.empty):
+            return default  # The user's own choice, which scikit-learn obeys too.
+        if default is None and self.known_direction is not None:
+            return target.classes[target.shown_class]  # Brier scores are the same for both.
+        return target.classes[target.required_positive(self.name)]
+
+
+def _output(sample: Sample, pos_label: object) -> Array:
+    """As a scorer gives it: of two classes' scores, those of `pos_label`, or else of the second."""
+    target = sample.target
+    if sample.method == "predict":
+        return sample.output if target.task == "clustering" else target.labels(sample.output)
+    if target.task != "binary":
+        return sample.output
+    return sample.output[:, 1 if pos_label is None else target.position(pos_label, "pos_label")]
+
+
+def _known_direction(function: Any) -> bool | None:
+    if not str(getattr(function, "__module__", "")).startswith("sklearn.metrics."):
+        return None
+    name = _function_name(function)
+    return next((better for better, ends in _ENDINGS.items() if name.endswith(ends)), None)
 
 
 def _refuse_labels_for_scores(name: str, parameters: Collection[str]) -> None:
@@ -77,76 +148,11 @@ def _refuse_labels_for_scores(name: str, parameters: Collection[str]) -> None:
 
 def _function_name(function: Callable[..., Any]) -> str:
     if isinstance(function, partial):
-        options = ", ".join(f"{key}={value}" for key, value in function.keywords.items())
-        return _stable_name(_function_name(function.func), options)
+        return _stable_name(_function_name(function.func), function.keywords)
     return str(getattr(function, "__name__", type(function).__name__))
 
 
-def _stable_name(function: str, options: str | None) -> str:
-    """The name keys the record, so it holds no memory address."""
-    return re.sub(r" at 0x[0-9a-fA-F]+", "", f"{function}({options})" if options else function)
-
-
-def _predicted(sample: Sample) -> Array:
-    clustered = sample.target.task == "clustering"
-    return sample.output if clustered else sample.target.labels(sample.output)
-
-
-def _call_function(function: Callable[..., Any], name: str, sample: Sample) -> Any:
-    parameters = inspect.signature(function).parameters
-    options: dict[str, Any] = {}
-    if sample.weight is not None:
-        if "sample_weight" not in parameters:
-            raise GateUsageError(
-                f"The rows have weights, and {name} would ignore them. "
-                "Give it a sample_weight parameter."
-            )
-        options["sample_weight"] = sample.weight.copy()
-    fixed = function.keywords if isinstance(function, partial) else {}
-    wants_positive = "pos_label" in parameters and not {"pos_label", "average"} & fixed.keys()
-    if wants_positive and sample.target.task == "binary":
-        options["pos_label"] = sample.target.classes[sample.target.required_positive(name)]
-    truth = sample.target.labels(sample.truth)
-    return function(truth.copy(), _predicted(sample).copy(), **options)
-
-
-def _call_scorer(
-    scorer: Callable[..., Any], sign: int, assuming_one: str | None, sample: Sample
-) -> Any:
-    """`assuming_one` is the scorer's name, if it takes the label 1 for the positive class."""
-    target = sample.target
-    if assuming_one and target.task == "binary":
-        positive = target.classes[target.required_positive(assuming_one)]
-        if positive != 1:
-            raise GateUsageError(
-                f"This scorer takes 1 for the positive class, which is {positive!r} here. "
-                f"Give make_scorer pos_label={positive!r}."
-            )
-    options = {} if sample.weight is None else {"sample_weight": sample.weight.copy()}
-    truth = sample.target.labels(sample.truth).copy()
-    return sign * scorer(_Replay(sample), sample.rows, truth, **options)
-
-
-class _Replay(BaseEstimator):  # type: ignore[misc]
-    """Stands in for the fitted model, and answers a scorer with the stored output."""
-
-    def __init__(self, sample: Sample) -> None:
-        self.sample = sample
-        target = sample.target
-        self.classes_ = np.array(target.classes)
-        if target.task == "multilabel":
-            self.classes_ = np.tile([0, 1], (max(2, len(target.classes)), 1))
-
-        def answer(X: Array) -> Array:
-            if sample.method == "predict":
-                return _predicted(sample).copy()
-            one_sided = sample.method == "decision_function" and target.task == "binary"
-            return np.array(sample.output[:, 1] if one_sided else sample.output)
-
-        answer.__name__ = sample.method
-        setattr(self, sample.method, answer)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.estimator_type = "regressor" if self.sample.method == "predict" else "classifier"
-        return tags
+def _stable_name(function: str, options: Mapping[str, Any]) -> str:
+    """With no memory address in it."""
+    shown = ", ".join(f"{key}={value}" for key, value in options.items())
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", f"{function}({shown})" if shown else function)

@@ -1,14 +1,19 @@
 """Metrics about which nothing is known but how to call them."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from pytest_modelgate.errors import GateUsageError
-from pytest_modelgate.metrics.sample import Sample, Target
+from pytest_modelgate.metrics.custom import MetricFunction
+from pytest_modelgate.metrics.sample import Array, Sample, Target
 from pytest_modelgate.metrics.scorer import Scorer, has_all_classes
 from pytest_modelgate.metrics.spec import MetricSpec
-from pytest_modelgate.user_code import blamed
+from pytest_modelgate.user_code import blamed, quietly
+
+_REPEATS = 4
+_PROBED_ROWS = 5000
 
 
 class CustomScorer(Scorer):
@@ -16,6 +21,10 @@ class CustomScorer(Scorer):
 
     def __init__(self, spec: MetricSpec, target: Target) -> None:
         super().__init__(spec, target)
+        assert isinstance(self.metric.finish, MetricFunction)
+        self._function = self.metric.finish
+        # The first sample seen. Slices and dummies come later, and share what was learnt from it.
+        self._whole: Sample | None = None
         if target.task == "clustering" and not target.classes:
             raise GateUsageError(
                 f"{self.metric.name} compares clusters with known labels. "
@@ -24,10 +33,28 @@ class CustomScorer(Scorer):
         if self.metric.needs == "positive" and self.label is None and self.task == "binary":
             self.label = target.required_positive(self.metric.name)
 
+    def view(self, sample: Sample) -> Sample:
+        sample = super().view(sample)
+        if self._whole is None:
+            self._whole = sample
+            if self._function.known_direction is None:
+                self._require_steady(sample)
+        return sample
+
+    def _require_steady(self, sample: Sample) -> None:
+        """A metric's own noise would be taken for that of the rows, and excuse any drop."""
+        with quietly():
+            values = [self.value_or_nan(sample) for _ in range(_REPEATS)]
+        if not np.allclose(values, values[0], 1e-6, 1e-12, equal_nan=True):
+            raise GateUsageError(
+                f"The metric {self.metric.name} gives different values for the same rows: "
+                f"{', '.join(f'{value:.7g}' for value in values)}. Seed it inside the function, "
+                "or have it remember its answer for each row."
+            )
+
     def value(self, sample: Sample) -> float:
-        assert self.metric.finish is not None
         with blamed(f"the metric {self.metric.name}"):
-            value = self.metric.finish(sample)
+            value = self._function(sample)
         if np.ndim(value) or np.asarray(value).dtype.kind not in "biuf":
             raise GateUsageError(
                 f"The metric {self.metric.name} must return one number, "
@@ -39,22 +66,60 @@ class CustomScorer(Scorer):
         return has_all_classes(fold, whole)
 
     def higher_is_better(self, sample: Sample) -> bool | None:
-        """Found by trying the metric on perfect predictions and on spoilt ones."""
-        declared = self.metric.higher_is_better
-        if sample.method != "predict":
-            return declared
-        sample = sample.take(np.random.default_rng(0).permutation(len(sample))[:5000])
-        perfect = self.value_or_nan(replace(sample, output=sample.truth))
-        gains = np.array([perfect - self.value_or_nan(bad) for bad in spoilt(sample)])
+        name, function = self.metric.name, self._function
+        stated, known = function.greater_is_better, function.known_direction
+        if known is not None and stated not in (None, known):
+            raise GateUsageError(
+                f"For {name}, {'higher' if known else 'lower'} is better, and its scorer says "
+                f"otherwise. Use make_scorer(..., greater_is_better={known})."
+            )
+        if known is not None or stated is False:
+            return self.metric.higher_is_better
+        # True is also what a scorer says when nothing was stated.
+        if stated and self._probed is False:
+            raise GateUsageError(
+                f"{name} is lowest for perfect predictions, and its scorer says that higher is "
+                "better. Use make_scorer(..., greater_is_better=False). If higher really is "
+                "better, do so with a function that returns the negative."
+            )
+        return stated or self._probed
+
+    @cached_property
+    def _probed(self) -> bool | None:
+        """Whether perfect predictions score higher than spoilt ones. None if there is any doubt."""
+        assert self._whole is not None
+        random = np.random.default_rng(0)
+        sample = self._whole.take(random.permutation(len(self._whole))[:_PROBED_ROWS])
+
+        def value_of(said: Array) -> float:
+            return self.value_or_nan(replace(sample, output=_as_output(said, sample)))
+
+        perfect = value_of(sample.truth)
+        gains = np.array([perfect - value_of(bad.output) for bad in spoilt(sample)])
         rises, falls = (gains > 0).any(), (gains < 0).any()
         if rises == falls:
-            return declared
-        if declared is not None and declared != rises:
-            raise GateUsageError(
-                f"{self.metric.name} is {'higher' if rises else 'lower'} for perfect predictions, "
-                f"and its scorer says otherwise. Use make_scorer(..., greater_is_better={rises})."
-            )
+            return None
+        span = np.nanmax(abs(gains))
+        beyond_perfect = (self.value_or_nan(sample) - perfect) * (1 if rises else -1)
+        if beyond_perfect > 1e-6 * span:
+            return None
+        if sample.target.task == "regression":
+            # A metric that jumps here, as a share of rows above their target does, has no best end.
+            noise = 1e-6 * sample.truth.std(0) * random.normal(size=sample.truth.shape)
+            if abs(value_of(sample.truth + noise) - perfect) > span / 10:
+                return None
         return bool(rises)
+
+
+def _as_output(said: Array, sample: Sample) -> Array:
+    """Predictions as the sample's method would give them, if it were all but certain."""
+    if sample.method == "predict":
+        return said
+    multilabel = sample.target.task == "multilabel"
+    chosen = said == 1 if multilabel else said[:, None] == np.arange(len(sample.target.classes))
+    if sample.method == "predict_proba":
+        return np.where(chosen, 1 - 1e-12, 1e-12)
+    return np.where(chosen, 30.0, -30.0)
 
 
 def spoilt(sample: Sample) -> list[Sample]:
