@@ -1,5 +1,6 @@
 """What is judged is the model and the data as they were at the call, in the columns it learnt."""
 
+import itertools
 import threading
 from types import SimpleNamespace
 
@@ -48,7 +49,7 @@ EVERY_GATE = [
 
 def verdicts(evaluation):
     found = [verdict_of(evaluation, gate) for gate in EVERY_GATE]
-    return [(v.marker, v.result, v.marker == "max_latency" or v.score) for v in found]
+    return [(v.gate, v.result, v.gate == "max_latency" or v.score) for v in found]
 
 
 def booster(kind=LGBMClassifier):
@@ -82,7 +83,7 @@ def test_later_edits_change_no_verdict(evaluate, call, seed):
             for values in (labels, side, weight, group):
                 random.shuffle(values)
             rows[:] = labels[:, None]
-            model.set_params(C=1e-9).fit(rows[:, :2], 1 - labels)
+            model.set_params(fit_intercept=False).fit(rows[:, :2], 1 - labels)
         return verdicts(evaluation)
 
     assert made(edit=True) == made(edit=False)
@@ -106,6 +107,7 @@ def test_later_edits_change_no_verdict(evaluate, call, seed):
         lambda a: np.array([{"a": a}, None]),
         lambda a: [SimpleNamespace(a=a)],
     ],
+    ids=itertools.count(),
 )
 def test_a_snapshot_shares_no_cell_with_what_it_was_taken_of(hold):
     values = np.array([1.0, 2.0, 3.0])

@@ -1,5 +1,6 @@
 """No guess about a metric, a positive class or a column of scores can turn a gate green."""
 
+import itertools
 from functools import partial
 
 import numpy as np
@@ -186,7 +187,7 @@ def test_given_labels_win_over_the_largest_score(evaluate):
     assert evaluate.predictions(THREE, THREE, y_score=-LOGITS).score("accuracy") == 1
 
 
-@mark.parametrize("hold", [pd.DataFrame, pl.DataFrame, pa.table])
+@mark.parametrize("hold", [pd.DataFrame, pl.DataFrame, pa.table], ids=itertools.count())
 @mark.parametrize("names", [("ham", "spam"), (0, 1)])
 def test_a_table_of_scores_keeps_its_names(evaluate, hold, names):
     table = hold({str(names[1]): CHANCE, str(names[0]): 1 - CHANCE})

@@ -1,5 +1,7 @@
 """Nothing tells a model the answer: not its training rows, their counts, or a named column."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -71,6 +73,7 @@ def test_a_model_that_only_drops_the_column_works(evaluate):
         lambda rows: [np.pad(row, 600).reshape(2, -1) for row in rows],
         lambda rows: [dict(enumerate(row)) for row in rows],
     ],
+    ids=itertools.count(),
 )
 def test_a_holdout_refuses_its_training_rows(evaluate, hold):
     def tested(test, train):

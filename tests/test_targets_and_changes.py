@@ -1,5 +1,7 @@
 """Outliers, unlabelled rows and one-hot targets, and the changes that gates make to X."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -113,7 +115,9 @@ def test_a_column_of_flags_stays_numeric_with_gaps():
 
 
 @mark.parametrize(
-    "hold", [np.asarray, pd.DataFrame, pl.DataFrame, sparse.csr_array, np.ndarray.tolist]
+    "hold",
+    [np.asarray, pd.DataFrame, pl.DataFrame, sparse.csr_array, np.ndarray.tolist],
+    ids=itertools.count(),
 )
 def test_altered_rows_are_those_with_other_values(hold):
     before = np.where(X > 2, np.nan, X)
