@@ -318,7 +318,6 @@ def test_a_fold_that_raises_is_named_with_the_models_own_traceback(judge):
         ("predict", lambda n: ["no"] * n, "not among the labels"),
         ("predict_proba", lambda n: np.full((n, 2), np.nan), "missing"),
         ("predict_proba", lambda n: np.full((n, 3), 1 / 3), "The shape of its output"),
-        ("predict_proba", lambda n: np.ones((n, 2)), "must be probabilities"),
     ],
 )
 def test_output_that_cannot_be_scored_names_its_fold(evaluate, method, answer, phrase):

@@ -153,7 +153,7 @@ def test_a_holdout_is_checked_against_its_training_rows(judge, pima):
 
     judge(split(*pima), mark.no_leakage).assert_passed()
     judge(split(*oversampled(*pima)), mark.no_leakage).assert_missed("copy in training")
-    judge(split(*pima, overlap=True), mark.no_leakage).assert_missed("100.0% of the test rows")
+    judge(split(*pima, overlap=True), mark.no_leakage).assert_refused("Every test row is also")
     judge(split(*pima, with_train=False), mark.no_leakage).assert_refused("train=(X_train")
 
 
@@ -221,8 +221,9 @@ def test_copies_are_found_in_another_container_or_precision(judge, form):
     model = DecisionTreeClassifier().fit(X.to_numpy(), y)
     test = X.to_numpy(float if form == "array" else np.float32)
     train = X.to_numpy() if form == "single precision" else X
-    outcome = judge(lambda m: m.holdout(model, test, y, train=(train, y)), mark.no_leakage)
-    outcome.assert_missed("100.0% of the test rows have a copy")
+    pair = train[:350], y[:350]
+    outcome = judge(lambda m: m.holdout(model, test[200:], y[200:], train=pair), mark.no_leakage)
+    outcome.assert_missed("75.0% of the test rows have a copy")
 
 
 def test_a_rare_class_that_two_weak_columns_give_away_is_named(judge):

@@ -304,13 +304,17 @@ def test_ctrl_c_ends_the_run_and_its_workers(pytester, source):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     ) as process:
         try:
+            deadline = time.monotonic() + 120
             while not fitting_processes(pytester) and process.poll() is None:
+                if time.monotonic() > deadline:
+                    break
                 time.sleep(0.05)
             process.send_signal(signal.SIGINT)
             output = process.communicate(timeout=60)[0]
         finally:
             process.kill()
     assert process.returncode == pytest.ExitCode.INTERRUPTED, output
+    assert fitting_processes(pytester), "No fit started where it was expected."
     assert "KeyboardInterrupt" in output
     assert "Traceback" not in output
     assert_ended(fitting_processes(pytester))

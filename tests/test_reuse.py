@@ -33,7 +33,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from pytest_modelgate.fitting import cut, workers
+from pytest_modelgate.fitting import cut, library, workers
 
 X, y = load_breast_cancer(return_X_y=True)
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
@@ -61,6 +61,12 @@ def fits(monkeypatch):
 @pytest.fixture
 def entries(pytester):
     return lambda: sorted((pytester.path / ".pytest_cache/d/modelgate").iterdir())
+
+
+def test_what_scikit_learn_imports_for_progress_bars_does_not_stop_reuse():
+    pytest.importorskip("rich")
+    pytest.importorskip("sklearn.callback")
+    assert library.is_unpatched()
 
 
 def test_a_rerun_fits_nothing_and_says_so(judge, fits):

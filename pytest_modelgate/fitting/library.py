@@ -29,6 +29,7 @@ _NUMERICS = frozenset(
 _SCALAR_TYPES = (bool, int, float, str, object)
 _DEPENDENCIES = frozenset(
     {"sklearn", "numpy", "scipy", "joblib", "threadpoolctl", "narwhals", "cloudpickle", "uarray"}
+    | {"rich"}  # Where it is installed, scikit-learn imports it for progress bars.
 )
 
 
