@@ -218,7 +218,7 @@ def test_copies_are_found_in_another_container_or_precision(judge, form):
     random = np.random.default_rng(0)
     X = pd.DataFrame(random.normal(size=(400, 3)), columns=["size", "age", "cost"])
     y = random.integers(0, 2, 400)
-    model = DecisionTreeClassifier().fit(X.to_numpy(), y)
+    model = DecisionTreeClassifier().fit(X.to_numpy()[:350], y[:350])
     test = X.to_numpy(float if form == "array" else np.float32)
     train = X.to_numpy() if form == "single precision" else X
     pair = train[:350], y[:350]

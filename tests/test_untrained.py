@@ -335,7 +335,10 @@ def test_a_lucky_start_from_random_weights_is_allowed(evaluate):
     rows, labels = make_blobs(4000, centers=[[-0.5] * 40, [0.5] * 40], random_state=0)
     assert max(np.mean(Descent(seed).predict(rows) == labels) for seed in range(8)) > 0.7
     for seed in range(8):
-        assert evaluate.cross_validate(Descent(seed), rows, labels, cv=3).score("accuracy") > 0.6
+        said = Descent(seed).fit(rows[:3000], labels[:3000]).predict(rows[3000:])
+        split = [(range(3000), range(3000, 4000))]
+        evaluation = evaluate.cross_validate(Descent(seed), rows, labels, cv=split)
+        assert evaluation.score("accuracy") == pytest.approx(np.mean(said == labels[3000:]))
 
 
 def test_a_model_may_collect_its_fitted_copies(evaluate):
