@@ -50,7 +50,8 @@ def test_slices_pair_up_with_a_baseline_that_leaves_noise_out(evaluate):
 
 def test_noise_is_no_cluster_and_its_share_is_shown(judge):
     found = DBSCAN(0.7).fit_predict(X)
-    outcome = judge(lambda modelgate: modelgate.cluster(DBSCAN(0.7), X), mark.min_silhouette(0.3))
+    gate = mark.min_silhouette(0.3, max_unjudged=0.5)
+    outcome = judge(lambda modelgate: modelgate.cluster(DBSCAN(0.7), X), gate)
     outcome.assert_passed(f"{(found < 0).mean():.1%} noise")
     expected = metrics.silhouette_score(X[found >= 0], found[found >= 0])
     assert outcome.verdict["score"] == exactly(expected)

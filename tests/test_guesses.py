@@ -131,6 +131,14 @@ def test_a_model_that_is_better_than_perfect_raises_doubt(evaluate):
         )
 
 
+def test_the_choice_of_marker_states_the_direction_of_ones_own_function(judge):
+    def variety(y_true, y_pred):
+        return -abs(y_pred - y_true).mean()
+
+    judge(given(DEMAND, FORECAST), mark.max_score(variety, -5)).assert_passed()
+    judge(given(DEMAND, DEMAND), mark.max_score(variety, -5)).assert_missed()
+
+
 def test_a_plain_loss_needs_no_stated_direction(judge):
     gate = mark.beats_baseline(metric=lambda y, said: np.sqrt(abs(y - said)).mean())
     judge(given(DEMAND, FORECAST), gate).assert_passed()

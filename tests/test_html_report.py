@@ -164,7 +164,7 @@ def test_each_slice_is_charted_with_its_result_in_words(report, enforce, missed)
     assert re.search(rf"region = south 100 0\.600 [^=]*{missed}", words(page))
     assert re.search(r"region = isle 2 [^=]*too small", words(page))
     chart = page.partition('class="parts"')[2]
-    north, south = map(float, re.findall(r'<circle class="score" cx="([\d.]+)%', chart))
+    _, north, south = map(float, re.findall(r'<circle class="score" cx="([\d.]+)%', chart))
     limit = float(re.findall(r'class="limit" x1="([\d.]+)%', chart)[0])
     assert limit == pytest.approx((north + south) / 2, abs=0.1)
     assert south < north

@@ -63,7 +63,7 @@ def test_a_lone_small_slice_is_judged_as_it_is_once_it_is_over_5_percent(judge):
         said = np.r_[1 - y[:2], y[2:rows]]
         return lambda m: m.predictions(y[:rows], said, slices={"new": np.arange(rows) < 10})
 
-    judge(body(600), mark.min_accuracy(0.9, by="new")).assert_passed("too small")
+    judge(body(600), mark.min_accuracy(0.9, by="new")).assert_passed("too few rows")
     judge(body(100), mark.min_accuracy(0.9, by="new")).assert_missed("new = True is 0.800")
     judge(body(600), mark.min_accuracy(0.9, by="new", min_rows=10)).assert_missed("new = True")
 
@@ -144,7 +144,7 @@ def test_rows_that_a_clusterer_calls_noise(judge):
         return lambda modelgate: modelgate.cluster(DBSCAN(1), np.r_[blobs, strays])
 
     judge(with_strays(10), mark.min_silhouette(0.8)).assert_passed()
-    judge(with_strays(100), mark.min_silhouette(0.8)).assert_missed("20.0% are noise")
+    judge(with_strays(100), mark.min_silhouette(0.8)).assert_missed("20.0% are labelled as noise")
     judge(with_strays(100), mark.min_silhouette(0.8, max_unjudged=0.25)).assert_passed()
 
 

@@ -78,7 +78,9 @@ class Limit(MetricGate):
 
     def check(self, piece: Piece, evaluation: Evaluation, context: Context) -> Finding:
         score = piece.score
-        self._require_direction(score.metric, score.higher_is_better)
+        # Of a user's own function, the choice of min_score or max_score states the direction.
+        if score.metric.higher_is_better is not None:
+            self._require_direction(score.metric, score.higher_is_better)
         finding = piece.finding(self.limit, self.sign)
         if score.metric.family == "custom":
             self._require_can_fail(evaluation.measure(piece.spec))

@@ -176,8 +176,10 @@ class MetricGate(Gate):
 def described(verdict: Verdict, score: Score) -> Verdict:
     """Add how the score was taken."""
     verdict.pooled, verdict.threshold = score.pooled, score.sample.threshold
-    if score.positive_class is not None and score.scorer.target is not YES_OR_NO:
-        verdict.positive_class = str(score.positive_class)
+    own = score.scorer.target
+    of_one_class = score.positive_class is not None or score.scorer.asks_for_positive(score.sample)
+    if of_one_class and own.positive is not None and own is not YES_OR_NO:
+        verdict.positive_class = str(own.classes[own.positive])
     if verdict.score == score.value:
         verdict.folds = score.shown_folds
     if score.scorer.spec.point and verdict.threshold is not None:

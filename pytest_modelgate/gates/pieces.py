@@ -123,5 +123,5 @@ def slice_notes(pieces: list[Piece]) -> list[str]:
     if any(piece.name.endswith(OTHERS) and not piece.small for piece in pieces) and small:
         notes.append(f"{OTHERS} pools {counted(len(small), 'small slice')}: {listed(small, 4)}")
     elif small:
-        notes.append(f"too small to be red unless far off: {listed(small, 4)}")
+        notes.append(f"too few rows to judge exactly: {listed(small, 4)}")
     return notes + [f"does not apply to {listed(ruled_out, 4)}"] * bool(ruled_out)

@@ -51,7 +51,10 @@ def left_out_by_metric(evaluation: Evaluation, spec: MetricSpec) -> Iterator[Lef
     data, target = evaluation.data, evaluation.data.target
     if spec.metric.reads == SILHOUETTES:
         noise = evaluation.source.output("test", "predict") == NOISE
-        yield float(np.average(noise, weights=data.weight)), "are noise to the clusterer"
+        yield (
+            float(np.average(noise, weights=data.weight)),
+            "are labelled as noise by the clusterer",
+        )
     one_sided = target.task == "binary" and spec.metric.needs in ("positive", "negative")
     of_one_class = spec.label is not None or (one_sided and spec.average is None)
     if target.task not in ("binary", "multiclass", "multilabel") or of_one_class:

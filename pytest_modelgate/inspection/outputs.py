@@ -7,4 +7,6 @@ from pytest_modelgate.metrics.sample import Sample
 def at_hand(evaluation: Evaluation, methods: tuple[str, ...]) -> Sample | None:
     source = evaluation.source
     ready = tuple(method for method in methods if method in source.offers and source.has(method))
-    return evaluation.sample(ready) if ready else None
+    sample = evaluation.sample(ready) if ready else None
+    # A predict_proba that gives raw margins comes as a decision function.
+    return sample if sample is not None and sample.method in methods else None

@@ -88,7 +88,7 @@ class MetricFunction:
 
     def __call__(self, sample: Sample) -> Any:
         target, options = sample.target, self._options | self._weights(sample)
-        if target.task == "binary" and self._wants_positive(sample):
+        if target.task == "binary" and self.wants_positive(sample):
             options["pos_label"] = self._positive(target)
         said = _output(sample, (self._fixed | options).get("pos_label"))
         return self.function(target.labels(sample.truth).copy(), said.copy(), **options)
@@ -108,7 +108,7 @@ class MetricFunction:
             )
         return {"sample_weight": sample.weights.copy()}
 
-    def _wants_positive(self, sample: Sample) -> bool:
+    def wants_positive(self, sample: Sample) -> bool:
         averaged = sample.method == "predict" and self._fixed.get("average", "binary") != "binary"
         return "pos_label" in self.parameters and "pos_label" not in self._fixed and not averaged
 

@@ -62,6 +62,9 @@ class CustomScorer(Scorer):
             )
         return float(value)
 
+    def asks_for_positive(self, sample: Sample) -> bool:
+        return self.label is None and self._function.wants_positive(sample)
+
     def fold_can_carry(self, fold: Sample, whole: Sample) -> bool:
         return has_all_classes(fold, whole)
 

@@ -73,6 +73,10 @@ class Scorer:
     def why_undefined_on_slice(self, sample: Sample) -> str | None:
         return self.why_undefined(sample)
 
+    def asks_for_positive(self, sample: Sample) -> bool:
+        """For a metric that cannot say so until it sees the rows."""
+        return False
+
     def chance_bias(self, sample: Sample) -> float:
         """What a perfect model would score on these rows, where chance alone makes it worse."""
         return 0.0
