@@ -6,14 +6,21 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from pytest_modelgate import catalogue, options, spelling
-from pytest_modelgate.catalogue import CENSUS, CONTROLLER, REPORT_ATTRIBUTE, RUNNER
+from pytest_modelgate import options
+from pytest_modelgate.gates import registry
+from pytest_modelgate.gates.registry import (
+    COLLECTED_TESTS,
+    REPORT_ATTRIBUTE,
+    RUNTEST_PLUGIN,
+    SESSION_PLUGIN,
+)
+from pytest_modelgate.integration import misspelt_markers
 
 # Not lazy imports: pytest reads every attribute of a plugin's module, which would load them.
 if TYPE_CHECKING:
-    from pytest_modelgate.controller import Controller
-    from pytest_modelgate.fixture import ModelGate
-    from pytest_modelgate.runner import Runner
+    from pytest_modelgate.api import ModelGate
+    from pytest_modelgate.integration.runtest_plugin import RuntestPlugin
+    from pytest_modelgate.integration.session_plugin import SessionPlugin
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -21,30 +28,32 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    for line in catalogue.help_lines():
+    for line in registry.help_lines():
         config.addinivalue_line("markers", line)
     options.check_ini(config)
-    config.pluginmanager.register(Switch(config), "modelgate-switch")
+    config.pluginmanager.register(Activator(config), "modelgate-switch")
     if config.getoption("modelgate_prune"):
-        from pytest_modelgate.census import Census
+        from pytest_modelgate.integration.collected_tests import CollectedTests
 
-        config.pluginmanager.register(Census(options.record_path(config).parent), CENSUS)
+        config.pluginmanager.register(
+            CollectedTests(options.record_path(config).parent), COLLECTED_TESTS
+        )
     if options.writes_files(config) and not options.is_worker(config):
-        _controller(config)
+        _session_plugin(config)
 
 
 @pytest.fixture(scope="session")
 def modelgate(pytestconfig: pytest.Config) -> ModelGate:
     """Evaluates models for the gates: cross_validate, holdout, predictions, cluster, compare."""
-    return _runner(pytestconfig).fixture
+    return _runtest_plugin(pytestconfig).fixture
 
 
-class Switch:
+class Activator:
     """Turns the plugin on at the first sign that it is used."""
 
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
-        self.marks = spelling.MarkNames(config)
+        self.marks = misspelt_markers.MarkNames(config)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(
@@ -52,54 +61,56 @@ class Switch:
     ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
         report = yield
         if isinstance(collector, pytest.Module) and _mentions_a_marker(collector):
-            from pytest_modelgate.swallowed import refuse_swallowed_tests
+            from pytest_modelgate.integration.function_as_marker_argument import (
+                refuse_swallowed_tests,
+            )
 
             refuse_swallowed_tests(collector, report)
         return report
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         if any(map(self.marks.concern_us, session.items)):
-            _runner(self.config).prepare(session.items)
+            _runtest_plugin(self.config).prepare(session.items)
 
     # Innermost, so that the gates run inside output capture and the test's warning filters.
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, object, object]:
         __tracebackhide__ = True
         # A fixture can add a marker, so collection does not have the last word.
-        if self.config.pluginmanager.has_plugin(RUNNER) or self.marks.concern_us(item):
-            with _runner(self.config).judging(item):
+        if self.config.pluginmanager.has_plugin(RUNTEST_PLUGIN) or self.marks.concern_us(item):
+            with _runtest_plugin(self.config).judging(item):
                 return (yield)
         outcome = yield
         if self.marks.concern_us(item):  # The body has added one.
-            with _runner(self.config).judging(item):
+            with _runtest_plugin(self.config).judging(item):
                 pass
         return outcome
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         wanted = hasattr(report, REPORT_ATTRIBUTE) or self.config.pluginmanager.has_plugin(
-            CONTROLLER
+            SESSION_PLUGIN
         )
         if wanted and not options.is_worker(self.config):
-            _controller(self.config).take(report)
+            _session_plugin(self.config).take(report)
 
 
 def _mentions_a_marker(module: pytest.Module) -> bool:
     with suppress(OSError):
         source = module.path.read_bytes()
-        return any(name.encode() in source for name in catalogue.MARKERS)
+        return any(name.encode() in source for name in registry.MARKERS)
     return False
 
 
-def _runner(config: pytest.Config) -> Runner:
-    from pytest_modelgate.runner import Runner
+def _runtest_plugin(config: pytest.Config) -> RuntestPlugin:
+    from pytest_modelgate.integration.runtest_plugin import RuntestPlugin
 
-    return _registered(config, RUNNER, Runner)
+    return _registered(config, RUNTEST_PLUGIN, RuntestPlugin)
 
 
-def _controller(config: pytest.Config) -> Controller:
-    from pytest_modelgate.controller import Controller
+def _session_plugin(config: pytest.Config) -> SessionPlugin:
+    from pytest_modelgate.integration.session_plugin import SessionPlugin
 
-    return _registered(config, CONTROLLER, Controller)
+    return _registered(config, SESSION_PLUGIN, SessionPlugin)
 
 
 def _registered[T](config: pytest.Config, name: str, kind: Callable[[pytest.Config], T]) -> T:

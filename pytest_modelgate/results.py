@@ -112,7 +112,7 @@ class EvaluationResult:
 
 
 @dataclass
-class Claim:
+class PendingEntry:
     """A score that a test would have in the record."""
 
     key: list[str]
@@ -131,7 +131,7 @@ class TestResult:
     # Why its gates were not all judged.
     error: str | None = None
     evaluations: list[EvaluationResult] = field(default_factory=list)
-    claims: list[Claim] = field(default_factory=list)
+    pending: list[PendingEntry] = field(default_factory=list)
 
     @property
     def verdicts(self) -> list[Verdict]:
@@ -151,7 +151,7 @@ class TestResult:
     @classmethod
     def loads(cls, text: str) -> Self:
         test = cls(**json.loads(text))
-        test.claims = _each(Claim, test.claims)
+        test.pending = _each(PendingEntry, test.pending)
         test.evaluations = _each(EvaluationResult, test.evaluations)
         for each in test.evaluations:
             each.verdicts = _each(Verdict, each.verdicts)

@@ -12,9 +12,9 @@ import pytest
 from sklearn.utils import all_estimators
 
 import pytest_modelgate
-from pytest_modelgate.evaluation.needs import Needs, Request
+from pytest_modelgate.data.settings import Settings
+from pytest_modelgate.evaluation.required_outputs import Needs, Request
 from pytest_modelgate.fitting.fitter import Fitter
-from pytest_modelgate.inputs.settings import Settings
 
 # pytester forgets what an inner run imports, and compiled modules cannot be loaded twice.
 all_estimators()
@@ -38,16 +38,15 @@ def pima(data_folder):
     return table.drop(columns="class"), table["class"]
 
 
-class _NoMarkers:
-    def make(self, keywords, takes, X, build, *models):
-        request = Request(Needs(), open_ended=True)
-        return build(Settings(**{"cv": 5} | keywords), Fitter(), request)
+def _without_markers(call):
+    request = Request(Needs(), open_ended=True)
+    return call.evaluate(Settings(**{"cv": 5} | call.keywords), Fitter(), request)
 
 
 @pytest.fixture(scope="session")
 def evaluate():
     """The methods of the `modelgate` fixture, with no markers, cache or summary around them."""
-    return pytest_modelgate.ModelGate(_NoMarkers())
+    return pytest_modelgate.ModelGate(_without_markers)
 
 
 @dataclass

@@ -8,9 +8,10 @@ from sklearn import datasets
 from sklearn.model_selection import KFold
 
 from pytest_modelgate import GateUsageError
-from pytest_modelgate.catalogue import GATES, METRIC_MARKERS
-from pytest_modelgate.gates.gate import Context
-from pytest_modelgate.gates.judging import judge_all
+from pytest_modelgate.evaluation.evaluation import unwrapped
+from pytest_modelgate.gates.base import Context
+from pytest_modelgate.gates.registry import GATES, METRIC_MARKERS
+from pytest_modelgate.gates.run_gates import judge_all
 
 mark = pytest.mark
 FOLDS = KFold(3, shuffle=True, random_state=1)
@@ -57,8 +58,8 @@ def gate_of(marker):
 
 def result_of(evaluation, marker, **fixtures):
     """One gate on one evaluation, without the cost of a pytest run."""
-    context = Context(lambda name: (fixtures[name], False), None)
-    (result,), problems = judge_all([gate_of(marker)], [evaluation], context, True)
+    context = Context(lambda name: (unwrapped(fixtures[name]), False), None)
+    (result,), problems = judge_all([gate_of(marker)], [unwrapped(evaluation)], context, True)
     if problems:
         raise problems[0]
     return result

@@ -6,22 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from pytest_modelgate.errors import GateUsageError
-from pytest_modelgate.evaluation import given
-from pytest_modelgate.evaluation.advice import minding_one_hot
-from pytest_modelgate.evaluation.column_order import learnt_order
-from pytest_modelgate.evaluation.evaluation import Evaluation
-from pytest_modelgate.evaluation.fitted_copies import Bench
-from pytest_modelgate.evaluation.fitted_model import FittedModel
-from pytest_modelgate.evaluation.needs import Request
-from pytest_modelgate.fitting import models
+from pytest_modelgate.data import containers, folds, splitting, targets, train_test_overlap
+from pytest_modelgate.data.dataset import Data, read_data, with_training_rows, without_named_columns
+from pytest_modelgate.data.settings import Settings
+from pytest_modelgate.evaluation import given_predictions
+from pytest_modelgate.evaluation.cross_val_predictions import CrossValidator
+from pytest_modelgate.evaluation.error_hints import minding_one_hot
+from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
+from pytest_modelgate.evaluation.holdout_predictions import HoldoutPredictions
+from pytest_modelgate.evaluation.required_outputs import Request
+from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.fitting.fitter import Fitter
-from pytest_modelgate.fitting.recipe import Recipe
-from pytest_modelgate.inputs import containers, folds, overlap, splitting, targets
-from pytest_modelgate.inputs.data import Data, read_data, with_training_rows, without_named_columns
-from pytest_modelgate.inputs.settings import Settings
-from pytest_modelgate.metrics.sample import Array
-from pytest_modelgate.user_code import blamed, seeded
+from pytest_modelgate.models import introspection
+from pytest_modelgate.models.column_order import learnt_order
+from pytest_modelgate.models.estimator_factory import EstimatorFactory
+from pytest_modelgate.utils.typing import Array
+from pytest_modelgate.utils.user_code import seeded, wrap_user_errors
 
 
 def cross_validate(
@@ -31,45 +31,48 @@ def cross_validate(
     settings: Settings,
     fitter: Fitter,
     request: Request,
-) -> list[Evaluation]:
+) -> list[EvaluatedModel]:
     """`candidates` maps each model's name, if it has one, to the model."""
-    recipes = {name: Recipe(model, fitter.seed) for name, model in candidates.items()}
-    values = given.target_values(y)
-    kinds = {_supervised_kind(recipe.example, values, settings) for recipe in recipes.values()}
+    factories = {name: EstimatorFactory(model, fitter.seed) for name, model in candidates.items()}
+    values = given_predictions.target_values(y)
+    kinds = {_supervised_kind(factory.example, values, settings) for factory in factories.values()}
     if len(kinds) > 1:
         raise GateUsageError("These models mix classifiers and regressors. Compare one kind.")
-    examples = [recipe.example for recipe in recipes.values()]
+    examples = [factory.example for factory in factories.values()]
     for model in examples:
         _refuse_unlabelled(model, values)
     with minding_one_hot(values):
         data = read_data(X, y, kinds.pop(), settings, values=values)
-        if data.target.task == "binary" and np.ptp(data.truth) == 0:
+        if data.target.task == "binary" and np.ptp(data.y_true) == 0:
             raise GateUsageError("Every row of y is of one class, so there is nothing to learn.")
         if any(map(_finds_outliers, examples)):
             data = _with_outliers_positive(data, settings, targets.distinct(values))
         split = splitting.draw(settings.cv, data, fitter.seed)
         data = without_named_columns(data, settings)
-        shown = {name or models.name_of(recipe.example): recipe for name, recipe in recipes.items()}
-        sources = Bench(fitter, data, split).fit(shown, request)
+        shown = {
+            name or introspection.name_of(factory.example): factory
+            for name, factory in factories.items()
+        }
+        sources = CrossValidator(fitter, data, split).fit(shown, request)
     return [
-        Evaluation(source, data, split, fitter, name)
-        for name, source in zip(recipes, sources, strict=True)
+        EvaluatedModel(source, data, split, fitter, name)
+        for name, source in zip(factories, sources, strict=True)
     ]
 
 
 def cluster(
     model: Any, X: Any, y: Any, settings: Settings, fitter: Fitter, request: Request
-) -> Evaluation:
-    recipe = Recipe(model, fitter.seed)
-    if models.kind_of(recipe.example) in ("classification", "regression") and not hasattr(
-        recipe.example, "fit_predict"
+) -> EvaluatedModel:
+    factory = EstimatorFactory(model, fitter.seed)
+    if introspection.kind_of(factory.example) in ("classification", "regression") and not hasattr(
+        factory.example, "fit_predict"
     ):
         raise GateUsageError("cluster() needs a clusterer. Use cross_validate for this model.")
     data = read_data(X, y, "clustering", settings)
     split = folds.all_rows(data, "clustered")
-    name = settings.name or models.name_of(recipe.example)
-    (source,) = Bench(fitter, data, split).fit({name: recipe}, request)
-    return Evaluation(source, data, split, fitter, settings.name)
+    name = settings.name or introspection.name_of(factory.example)
+    (source,) = CrossValidator(fitter, data, split).fit({name: factory}, request)
+    return EvaluatedModel(source, data, split, fitter, settings.name)
 
 
 def holdout(
@@ -82,22 +85,24 @@ def holdout(
     request: Request,
     *,
     is_copy: bool = False,
-) -> Evaluation:
+) -> EvaluatedModel:
     """`is_copy` says that X is another evaluation's, which the user cannot edit."""
-    name = settings.name or models.name_of(model)
+    name = settings.name or introspection.name_of(model)
     if isinstance(model, type) or not hasattr(model, "predict"):
         raise GateUsageError(
-            f"holdout needs a fitted model with a predict method, not a {models.name_of(model)}. "
+            f"holdout needs a fitted model with a predict method, not a {introspection.name_of(model)}. "
             "For the output of anything else, use modelgate.predictions."
         )
-    if containers.is_from("sklearn", models.last_step(model)) and not models.is_fitted(model):
+    if containers.is_from(
+        "sklearn", introspection.last_step(model)
+    ) and not introspection.is_fitted(model):
         raise GateUsageError(
-            f"The {models.name_of(model)} is not fitted, and holdout never fits. "
+            f"The {introspection.name_of(model)} is not fitted, and holdout never fits. "
             "Fit it first, or use modelgate.cross_validate."
         )
     if train is not None and not (isinstance(train, tuple | list) and len(train) == 2):
         raise GateUsageError("train must be the pair (X_train, y_train).")
-    values = given.target_values(y)
+    values = given_predictions.target_values(y)
     containers.check_lined_up({"X_test": X, "y_test": y})
     _refuse_unlabelled(model, values)
     if train is not None:
@@ -112,9 +117,11 @@ def holdout(
         elif kind == "classification" and classes is None:
             # Only its predictions can tell which classes this model knows.
             ordered = containers.with_columns(X, learnt_order(name, model, X, train and train[0]))
-            with seeded(fitter.seed), blamed(f"{name}: predict"):
+            with seeded(fitter.seed), wrap_user_errors(f"{name}: predict"):
                 predicted = model.predict(containers.private_copy(ordered))
-            labels.append(given.labels(f"The output of {name}", predicted, [values, *labels]))
+            labels.append(
+                given_predictions.labels(f"The output of {name}", predicted, [values, *labels])
+            )
         elif kind == "classification" and values.ndim == 1:
             labels.append(targets.plain("classes_", classes))
         elif kind == "classification" and isinstance(classes, list):
@@ -126,17 +133,17 @@ def holdout(
         if train is not None:
             data = with_training_rows(data, *train)
         if data.train is not None and data.train.X is not None:
-            overlap.refuse_shared_rows(data, data.train)
-            overlap.refuse_shared_groups(data, data.train, settings.groups)
+            train_test_overlap.refuse_shared_rows(data, data.train)
+            train_test_overlap.refuse_shared_groups(data, data.train, settings.groups)
         known = {}
         if predicted is not None:
-            known["predict"] = given.checked(f"the output of {name}", predicted, data)
-        source = FittedModel(name, model, data, fitter.seed, request, known)
-    return Evaluation(source, data, folds.all_rows(data, "holdout"), fitter, settings.name)
+            known["predict"] = given_predictions.checked(f"the output of {name}", predicted, data)
+        source = HoldoutPredictions(name, model, data, fitter.seed, request, known)
+    return EvaluatedModel(source, data, folds.all_rows(data, "holdout"), fitter, settings.name)
 
 
 def _finds_outliers(model: Any) -> bool:
-    return getattr(models.tags(model), "estimator_type", None) == "outlier_detector"
+    return getattr(introspection.tags(model), "estimator_type", None) == "outlier_detector"
 
 
 def _with_outliers_positive(data: Data, settings: Settings, labels: set[Any]) -> Data:
@@ -149,7 +156,7 @@ def _with_outliers_positive(data: Data, settings: Settings, labels: set[Any]) ->
 
 def _unlabelled(model: Any, values: Array) -> Array:
     """Semi-supervised models take -1 for a row without a label."""
-    kinds = (kind for part in models.parts_of(model) for kind in type(part).__mro__)
+    kinds = (kind for part in introspection.parts_of(model) for kind in type(part).__mro__)
     is_semi_supervised = any(k.__module__.startswith("sklearn.semi_supervised") for k in kinds)
     return np.asarray(values == -1) if is_semi_supervised else np.zeros(0, bool)
 
@@ -157,7 +164,7 @@ def _unlabelled(model: Any, values: Array) -> Array:
 def _refuse_unlabelled(model: Any, values: Array) -> None:
     if _unlabelled(model, values).any():
         raise GateUsageError(
-            f"y holds -1, which {models.name_of(model)} takes for a row without a label, and such "
+            f"y holds -1, which {introspection.name_of(model)} takes for a row without a label, and such "
             "rows cannot be scored. Fit it yourself, and pass labelled rows to modelgate.holdout."
         )
 
@@ -171,9 +178,11 @@ def _labelled(model: Any, X: Any, y: Any) -> tuple[Any, Any]:
 
 
 def _supervised_kind(model: Any, values: Array, settings: Settings) -> targets.Kind:
-    kind = models.kind_of(model)
+    kind = introspection.kind_of(model)
     if kind == "clustering":
-        raise GateUsageError(f"{models.name_of(model)} finds clusters. Use modelgate.cluster.")
+        raise GateUsageError(
+            f"{introspection.name_of(model)} finds clusters. Use modelgate.cluster."
+        )
     if _finds_outliers(model):
         return "classification"
     return settings.task or kind or targets.guess_kind(values) or "regression"

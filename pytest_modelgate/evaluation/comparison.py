@@ -1,24 +1,32 @@
-"""Several models on the very same folds."""
+"""Several models on the same folds."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pandas as pd
 
-from pytest_modelgate.evaluation.evaluation import Evaluation, MetricLike
-from pytest_modelgate.metrics.noise import direction
+from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
+from pytest_modelgate.evaluation.evaluation import Evaluation, MetricLike, spec_of
 from pytest_modelgate.metrics.score import Score
 from pytest_modelgate.metrics.spec import MetricSpec
-from pytest_modelgate.text import listed
+from pytest_modelgate.metrics.uncertainty import direction
+from pytest_modelgate.utils.formatting import listed
 
 
 class Comparison(Mapping[str, Evaluation]):
-    """What `compare` returns: each model's evaluation, by name."""
+    """What `modelgate.compare` returns: each model's evaluation, by name.
 
-    def __init__(self, evaluations: list[Evaluation]) -> None:
-        self._by_name = {evaluation.name: evaluation for evaluation in evaluations}
-        for evaluation in evaluations:
-            evaluation.rivals = evaluations
+    Examples
+    --------
+    >>> comparison = modelgate.compare({"linear": model, "bayes": GaussianNB()}, X, y)
+    >>> accuracy = comparison["linear"].score("accuracy")
+    """
+
+    def __init__(self, evaluated: list[EvaluatedModel]) -> None:
+        self._evaluated = evaluated
+        self._by_name = {each.name: Evaluation(each) for each in evaluated}
+        for each in evaluated:
+            each.rivals = evaluated
 
     def __getitem__(self, name: str) -> Evaluation:
         if name not in self._by_name:
@@ -34,24 +42,85 @@ class Comparison(Mapping[str, Evaluation]):
     def __repr__(self) -> str:
         return f"<Comparison of {listed(self._by_name)}>"
 
-    def table(self, metric: MetricLike | None = None, **options: Any) -> pd.DataFrame:
-        """Each model's score and standard error, best first."""
-        evaluations = list(self.values())
-        if metric is None:
-            spec = MetricSpec.default(evaluations[0].data.target, **options)
-        else:
-            spec = MetricSpec.parse(metric, **options)
-        sign = -1 if spec.negated else 1
-        rows = {e.name: (sign * score.value, score.error) for e, score in ranked(evaluations, spec)}
+    def table(
+        self,
+        metric: MetricLike | None = None,
+        *,
+        average: str | None = None,
+        label: Any = None,
+        threshold: float | None = None,
+        at_precision: float | None = None,
+        at_recall: float | None = None,
+        at_fpr: float | None = None,
+    ) -> pd.DataFrame:
+        """Each model's score and standard error, best first.
+
+        Parameters
+        ----------
+        metric : str, scorer or callable, optional
+            The metric to rank by. The default depends on the task.
+        average : {"macro", "weighted", "micro", "samples"}, optional
+            How the scores of the classes are combined.
+        label : label, optional
+            The class to score against the rest.
+        threshold, at_precision, at_recall, at_fpr : float, optional
+            The decision threshold, or the precision, recall or false positive rate that picks it.
+
+        Returns
+        -------
+        DataFrame
+
+        Examples
+        --------
+        >>> table = comparison.table("roc_auc")
+        """
+        return self._table(locals())
+
+    def best(
+        self,
+        metric: MetricLike | None = None,
+        *,
+        average: str | None = None,
+        label: Any = None,
+        threshold: float | None = None,
+        at_precision: float | None = None,
+        at_recall: float | None = None,
+        at_fpr: float | None = None,
+    ) -> str:
+        """The name of the model with the best score.
+
+        Parameters
+        ----------
+        metric : str, scorer or callable, optional
+            The metric to rank by. The default depends on the task.
+        average : {"macro", "weighted", "micro", "samples"}, optional
+            How the scores of the classes are combined.
+        label : label, optional
+            The class to score against the rest.
+        threshold, at_precision, at_recall, at_fpr : float, optional
+            The decision threshold, or the precision, recall or false positive rate that picks it.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> name = comparison.best("roc_auc")
+        """
+        return str(self._table(locals()).index[0])
+
+    def _table(self, arguments: dict[str, Any]) -> pd.DataFrame:
+        metric = arguments["metric"] or self._evaluated[0].default_metric
+        spec = spec_of(arguments | {"metric": metric})
+        rows = {e.name: (spec.sign * s.value, s.error) for e, s in ranked(self._evaluated, spec)}
         table = pd.DataFrame.from_dict(rows, orient="index", columns=["score", "error"])
         return table.rename_axis("model")
 
-    def best(self, metric: MetricLike | None = None, **options: Any) -> str:
-        """The name of the model with the best score."""
-        return str(self.table(metric, **options).index[0])
 
-
-def ranked(evaluations: list[Evaluation], spec: MetricSpec) -> list[tuple[Evaluation, Score]]:
+def ranked(
+    evaluations: list[EvaluatedModel], spec: MetricSpec
+) -> list[tuple[EvaluatedModel, Score]]:
     scores = [(evaluation, evaluation.measure(spec)) for evaluation in evaluations]
     sign = direction(scores[0][1])
     return sorted(scores, key=lambda pair: -sign * pair[1].value)

@@ -8,23 +8,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pytest_modelgate import arguments
-from pytest_modelgate.errors import GateUsageError
-from pytest_modelgate.evaluation.evaluation import Evaluation
-from pytest_modelgate.evaluation.needs import Needs
-from pytest_modelgate.fitting.recipe import Recipe
-from pytest_modelgate.inputs.folds import Fold
+from pytest_modelgate.data.folds import Fold
+from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
+from pytest_modelgate.evaluation.required_outputs import Needs
+from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.metrics.spec import MetricSpec
+from pytest_modelgate.models.estimator_factory import EstimatorFactory
 from pytest_modelgate.results import Curve
-from pytest_modelgate.text import did_you_mean
+from pytest_modelgate.utils import arguments
+from pytest_modelgate.utils.formatting import did_you_mean
 
 _SHARES = np.linspace(0.1, 1, 5)
 
 
 def learning_curve(
-    evaluation: Evaluation, spec: MetricSpec, sizes: Iterable[float] | None
+    evaluation: EvaluatedModel, spec: MetricSpec, sizes: Iterable[float] | None
 ) -> pd.DataFrame:
-    recipe = evaluation.required_recipe("A learning curve")
+    factory = evaluation.required_factory("A learning curve")
     split, time = evaluation.split, evaluation.split.time
     most = min(len(fold.train) for fold in split.folds)
     counts = sorted({_rows(size, most) for size in (_SHARES if sizes is None else sizes)})
@@ -34,14 +34,14 @@ def learning_curve(
         shuffler.permutation(fold.train) if time is None else fold.train for fold in split.folds
     ]
 
-    def trained_on(count: int) -> Evaluation:
+    def trained_on(count: int) -> EvaluatedModel:
         folds = [
             Fold(fold.test, fold.rows, order[:count] if time is None else order[-count:])
             for fold, order in zip(split.folds, orders, strict=True)
         ]
         name = f"{evaluation.name} on {count:,} rows"
         return evaluation.refitted(
-            recipe, name, Needs.of(spec, "train"), replace(split, folds=folds)
+            factory, name, Needs.of(spec, "train"), replace(split, folds=folds)
         )
 
     return _curve(evaluation, spec, "rows", counts, map(trained_on, counts))
@@ -58,17 +58,19 @@ def _rows(size: Any, most: int) -> int:
 
 
 def validation_curve(
-    evaluation: Evaluation, param: str, values: Iterable[Any], spec: MetricSpec
+    evaluation: EvaluatedModel, param: str, values: Iterable[Any], spec: MetricSpec
 ) -> pd.DataFrame:
-    recipe = evaluation.required_recipe("A validation curve")
-    known = recipe.example.get_params() if hasattr(recipe.example, "get_params") else {}
+    factory = evaluation.required_factory("A validation curve")
+    known = factory.example.get_params() if hasattr(factory.example, "get_params") else {}
     if param not in known:
         nested = [name for name in known if name.endswith(f"__{param}")]
         hint = f" Did you mean {nested[-1]}?" if nested else did_you_mean(param, known)
         raise GateUsageError(f"{evaluation.name} has no parameter {param!r}.{hint}")
 
-    def with_value(value: Any) -> Evaluation:
-        varied = Recipe(lambda: recipe.fresh().set_params(**{param: value}), recipe.seed)
+    def with_value(value: Any) -> EvaluatedModel:
+        varied = EstimatorFactory(
+            lambda: factory.fresh().set_params(**{param: value}), factory.seed
+        )
         name = f"{evaluation.name} with {param}={value}"
         return evaluation.refitted(varied, name, Needs.of(spec, "train"))
 
@@ -77,11 +79,11 @@ def validation_curve(
 
 
 def _curve(
-    evaluation: Evaluation,
+    evaluation: EvaluatedModel,
     spec: MetricSpec,
     varied: str,
     points: list[Any],
-    variants: Iterable[Evaluation],
+    variants: Iterable[EvaluatedModel],
 ) -> pd.DataFrame:
     if not points:
         raise GateUsageError(f"The curve has no points. Give at least one value for {varied}.")
@@ -92,7 +94,7 @@ def _curve(
     numeric = all(type(point) in (int, float) and np.isfinite(point) for point in plain)
     shown = plain if numeric else list(map(str, plain))
     evaluation.curves.append(Curve(varied, str(spec), shown, train, test, error))
-    sign = -1 if spec.negated else 1
+    sign = spec.sign
     columns = {"train": np.multiply(train, sign), "test": np.multiply(test, sign), "error": error}
     return pd.DataFrame(
         columns,

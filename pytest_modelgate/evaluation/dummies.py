@@ -8,20 +8,21 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from pytest_modelgate.errors import ModelError, UndefinedScore
-from pytest_modelgate.evaluation import constants
-from pytest_modelgate.evaluation.evaluation import Evaluation
-from pytest_modelgate.inputs.data import Data
+from pytest_modelgate.data.dataset import Data
+from pytest_modelgate.evaluation import dummy_constants
+from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
+from pytest_modelgate.exceptions import ModelError, UndefinedScore
+from pytest_modelgate.metrics.builtin import LABELS
+from pytest_modelgate.metrics.confusion_counts import Counts, class_counts
 from pytest_modelgate.metrics.count_scorer import CountScorer
-from pytest_modelgate.metrics.counts import Counts, class_counts
-from pytest_modelgate.metrics.noise import Expected, direction
-from pytest_modelgate.metrics.operating import slack
-from pytest_modelgate.metrics.sample import Array, Sample
+from pytest_modelgate.metrics.decision_thresholds import slack
 from pytest_modelgate.metrics.score import Score
-from pytest_modelgate.metrics.table import LABELS
-from pytest_modelgate.text import counted
-from pytest_modelgate.user_code import quietly
-lazy from pytest_modelgate.evaluation import structureless
+from pytest_modelgate.metrics.scoring_data import ScoringData
+from pytest_modelgate.metrics.uncertainty import Expected, direction
+from pytest_modelgate.utils.formatting import counted
+from pytest_modelgate.utils.typing import Array
+from pytest_modelgate.utils.user_code import quietly
+lazy from pytest_modelgate.evaluation import dummy_clusters
 
 type Learner = Callable[[Data, Array], Array]
 type Dummy = tuple[str, Callable[[], Score | Expected]]
@@ -30,11 +31,11 @@ type Dummy = tuple[str, Callable[[], Score | Expected]]
 _PERCENTILES = (1, 5, 10, 20, 30, 40, 60, 70, 80, 90, 95, 99)
 _CLASSES_AT_EACH_END = 10
 # What the dummies of an evaluation have learnt, which all its slices share.
-_learnt: WeakKeyDictionary[Evaluation, dict[object, Any]] = WeakKeyDictionary()
+_learnt: WeakKeyDictionary[EvaluatedModel, dict[object, Any]] = WeakKeyDictionary()
 
 
 def strongest_dummy(
-    evaluation: Evaluation, score: Score, which: Array | slice | None = None
+    evaluation: EvaluatedModel, score: Score, which: Array | slice | None = None
 ) -> tuple[str, Score | Expected]:
     """The best dummy on the rows of `score`, which stand at `which` among the tested rows."""
     sign, best = direction(score), None
@@ -52,7 +53,9 @@ def strongest_dummy(
 
 
 class _Dummies:
-    def __init__(self, evaluation: Evaluation, score: Score, which: Array | slice | None) -> None:
+    def __init__(
+        self, evaluation: EvaluatedModel, score: Score, which: Array | slice | None
+    ) -> None:
         self.evaluation, self.score = evaluation, score
         self.target, self.split = evaluation.data.target, evaluation.split
         methods = score.scorer.spec.methods(self.target)
@@ -97,7 +100,7 @@ class _Dummies:
     def _scored(
         self, output: Array, method: str = "predict", chances: Array | None = None
     ) -> Score:
-        sample = replace(self.sample, output=output, method=method, chances=chances)
+        sample = replace(self.sample, y_pred=output, method=method, chances=chances)
         return self.score.of_other(sample)
 
     def _constant(self, per_fold: Array, method: str = "predict") -> Score:
@@ -105,38 +108,38 @@ class _Dummies:
 
     def _on_average(self, draw: Callable[[np.random.Generator], Score]) -> Expected:
         random = np.random.default_rng(0)
-        draws = int(np.clip(200_000 // self.sample.truth.size, 3, 20))
+        draws = int(np.clip(200_000 // self.sample.y_true.size, 3, 20))
         values = [draw(random).value for _ in range(draws)]
         return Expected(float(np.mean(values)), float(np.std(values, ddof=1) / draws**0.5))
 
     def _numbers(self) -> Iterator[Dummy]:
         learners: dict[str, Learner] = {
-            "the mean": constants.mean,
-            "the median": constants.median,
+            "the mean": dummy_constants.mean,
+            "the median": dummy_constants.median,
         }
         if self.score.metric.family == "custom":
             for each in _PERCENTILES:
-                learners[f"percentile {each}"] = partial(constants.quantile, each / 100)
+                learners[f"percentile {each}"] = partial(dummy_constants.quantile, each / 100)
         if self.score.metric.name == "mape":
-            learners["the best constant"] = constants.least_relative_error
+            learners["the best constant"] = dummy_constants.least_relative_error
         if self._has_a_past:
-            learners["the last value"] = constants.last
+            learners["the last value"] = dummy_constants.last
         for name, learn in learners.items():
             yield name, partial(self._constant, self._learnt(learn))
 
     def _clusters(self) -> Iterator[Dummy]:
         if self.sample.method != "predict":
-            for name, measure in structureless.references(self.evaluation):
+            for name, measure in dummy_clusters.references(self.evaluation):
                 yield name, partial(self._once, name, measure)
             return
-        found = self.sample.output
+        found = self.sample.y_pred
         yield (
             "random clusters",
             partial(self._on_average, lambda r: self._scored(r.permutation(found))),
         )
 
     def _scores(self) -> Iterator[Dummy]:
-        method, prior = self.sample.method, self._learnt(constants.prior)
+        method, prior = self.sample.method, self._learnt(dummy_constants.prior)
         even = np.full_like(prior, _even_chance(self.sample))
         yield "the same score for all", partial(self._constant, even, method)
         ranking = self.score.metric.family == "ranking"
@@ -145,7 +148,7 @@ class _Dummies:
             yield "the class shares", partial(self._constant, prior, method)
         if ranking and self.score.metric.name != "roc_auc":
             # On few rows a random order does better than a tie: some positive gets lucky.
-            shape = self.sample.output.shape
+            shape = self.sample.y_pred.shape
             yield (
                 "a random order",
                 partial(self._on_average, lambda r: self._scored(r.random(shape), method)),
@@ -157,12 +160,15 @@ class _Dummies:
 
     def _chances(self) -> Iterator[tuple[str, Array]]:
         """Each dummy as the chance that it gives each class, in each fold."""
-        prior, classes = self._learnt(constants.prior), self.target.classes
+        prior, classes = self._learnt(dummy_constants.prior), self.target.classes
         if self.target.task == "multilabel":
             yield "the usual labels", (prior > 0.5).astype(float)
             yield "no label", np.zeros_like(prior)
             yield "every label", np.ones_like(prior)
-            yield "the commonest label set", self._learnt(constants.commonest_row).astype(float)
+            yield (
+                "the commonest label set",
+                self._learnt(dummy_constants.commonest_row).astype(float),
+            )
             places = np.argsort(np.argsort(-prior, kind="stable"))
             for count in np.unique(np.geomspace(1, len(classes), 12).round().astype(int))[:-1]:
                 yield (
@@ -171,10 +177,10 @@ class _Dummies:
                 )
         elif self.target.task == "multioutput":
             yield "the commonest classes", _one_hot(prior.argmax(-1), len(classes))
-            learners: dict[str, Learner] = {"the commonest row": constants.commonest_row}
+            learners: dict[str, Learner] = {"the commonest row": dummy_constants.commonest_row}
             if not isinstance(classes[0], str):
-                learners["the median"] = partial(constants.quantile, 0.5)
-                learners["the mean"] = constants.class_nearest_the_mean
+                learners["the median"] = partial(dummy_constants.quantile, 0.5)
+                learners["the mean"] = dummy_constants.class_nearest_the_mean
             for name, learn in learners.items():
                 yield name, _one_hot(self._learnt(learn), len(classes))
         else:
@@ -184,7 +190,7 @@ class _Dummies:
             if np.ptp(prior.argmax(1)):
                 yield "the commonest class", _one_hot(prior.argmax(1), len(classes))
         if self._has_a_past:
-            last = self._learnt(constants.last)
+            last = self._learnt(dummy_constants.last)
             multilabel = self.target.task == "multilabel"
             yield (
                 "the last value",
@@ -234,7 +240,7 @@ class _Dummies:
         scorer = self.score.scorer
         if scorer.spec.point is None:
             return
-        guessed = replace(self.whole, output=self.every_fold, method="predict", chances=chances)
+        guessed = replace(self.whole, y_pred=self.every_fold, method="predict", chances=chances)
         position = self.target.shown_class if scorer.label is None else scorer.label
         counts = Counts(*(count[:, position] for count in class_counts(guessed)))
         flags_nothing = not (counts.tp + counts.fp).any() and scorer.spec.point[0] == "at_precision"
@@ -250,7 +256,7 @@ def _guess(chances: Array, rows: int, multilabel: bool, random: np.random.Genera
     return random.choice(len(chances), rows, p=chances / chances.sum())
 
 
-def _even_chance(sample: Sample) -> float:
+def _even_chance(sample: ScoringData) -> float:
     return 0.5 if sample.target.task == "multilabel" else 1 / len(sample.target.classes)
 
 

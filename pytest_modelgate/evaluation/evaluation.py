@@ -1,194 +1,224 @@
-"""A model's predictions on held-out rows, and everything that can be asked of them."""
+"""An evaluation as users see it."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pytest_modelgate.errors import GateUsageError, ModelError, UndefinedScore
-from pytest_modelgate.evaluation.fitted_copies import Bench, FittedCopies
-from pytest_modelgate.evaluation.fitted_model import required_training_rows
-from pytest_modelgate.evaluation.needs import Needs, Part, Request
-from pytest_modelgate.evaluation.source import Source, needs_a_model
-from pytest_modelgate.fitting.clusters import NOISE
-from pytest_modelgate.fitting.fitter import Fitter
-from pytest_modelgate.fitting.outputs import are_probabilities, first_offered
-from pytest_modelgate.fitting.recipe import Recipe
-from pytest_modelgate.inputs.data import Data, with_slices
-from pytest_modelgate.inputs.folds import Split, spans
-from pytest_modelgate.inputs.targets import with_positive
-from pytest_modelgate.metrics.blocks import Blocks
-from pytest_modelgate.metrics.sample import Sample
-from pytest_modelgate.metrics.score import Score, scorer_for
-from pytest_modelgate.metrics.spec import MetricSpec
-from pytest_modelgate.metrics.table import LABELS, PROBABILITIES, SILHOUETTES
-from pytest_modelgate.results import Curve
-lazy from pytest_modelgate.evaluation import curves, tables
+from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
+from pytest_modelgate.metrics.spec import OPTIONS, MetricSpec
+lazy from pytest_modelgate.evaluation import classification_tables, curves
 
 type MetricLike = str | Callable[..., Any]
 
 
 class Evaluation:
-    """What `cross_validate`, `holdout`, `predictions` and `cluster` return."""
+    """A model's predictions on test rows, as the methods of `modelgate` return them.
 
-    def __init__(
-        self, source: Source, data: Data, split: Split, fitter: Fitter, given_name: str | None
-    ) -> None:
-        self.source, self.data, self.split, self.fitter = source, data, split, fitter
-        self.given_name = given_name
-        self.curves: list[Curve] = []
-        # All the evaluations of the comparison that this one is part of.
-        self.rivals: list[Evaluation] = []
-        self._scores: dict[tuple[object, ...], Score] = {}
+    Examples
+    --------
+    >>> evaluation = modelgate.cross_validate(model, X, y)
+    >>> assert evaluation.score("accuracy") > 0.9
+    """
+
+    def __init__(self, evaluated: EvaluatedModel) -> None:
+        self._evaluated = evaluated
 
     @property
     def name(self) -> str:
-        return self.given_name or self.source.name
+        """The `name=` that was given, or else the name of the model's class."""
+        return self._evaluated.name
 
     def __repr__(self) -> str:
-        return f"<Evaluation of {self.name}: {len(self.data):,} rows, {self.split.description}>"
+        rows, split = len(self._evaluated.data), self._evaluated.split.description
+        return f"<Evaluation of {self.name}: {rows:,} rows, {split}>"
 
-    def score(self, metric: MetricLike, **options: Any) -> float:
-        """The mean over folds, or the pooled score where a fold cannot carry the metric."""
-        spec = MetricSpec.parse(metric, **options)
-        return self.measure(spec).value * (-1 if spec.negated else 1)
+    def score(
+        self,
+        metric: MetricLike,
+        *,
+        average: str | None = None,
+        label: Any = None,
+        threshold: float | None = None,
+        at_precision: float | None = None,
+        at_recall: float | None = None,
+        at_fpr: float | None = None,
+    ) -> float:
+        """The mean score of the folds, or that of all test rows if a fold has too few.
 
-    def fold_scores(self, metric: MetricLike, **options: Any) -> np.ndarray:
-        """The score on each fold."""
-        spec = MetricSpec.parse(metric, **options)
-        return np.array(self.measure(spec).fold_values) * (-1 if spec.negated else 1)
+        Parameters
+        ----------
+        metric : str, scorer or callable
+            A name such as "f1", a scikit-learn scorer, or a function of (y_true, y_pred).
+        average : {"macro", "weighted", "micro", "samples"}, optional
+            How the scores of the classes are combined.
+        label : label, optional
+            The class to score against the rest.
+        threshold, at_precision, at_recall, at_fpr : float, optional
+            The decision threshold, or the precision, recall or false positive rate that picks it.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> recall = evaluation.score("recall", threshold=0.3)
+        """
+        spec = spec_of(locals())
+        return self._evaluated.measure(spec).value * spec.sign
+
+    def fold_scores(
+        self,
+        metric: MetricLike,
+        *,
+        average: str | None = None,
+        label: Any = None,
+        threshold: float | None = None,
+        at_precision: float | None = None,
+        at_recall: float | None = None,
+        at_fpr: float | None = None,
+    ) -> np.ndarray:
+        """The score of each fold.
+
+        Parameters
+        ----------
+        metric : str, scorer or callable
+            A name such as "f1", a scikit-learn scorer, or a function of (y_true, y_pred).
+        average : {"macro", "weighted", "micro", "samples"}, optional
+            How the scores of the classes are combined.
+        label : label, optional
+            The class to score against the rest.
+        threshold, at_precision, at_recall, at_fpr : float, optional
+            The decision threshold, or the precision, recall or false positive rate that picks it.
+
+        Returns
+        -------
+        ndarray
+
+        Examples
+        --------
+        >>> lowest = evaluation.fold_scores("f1").min()
+        """
+        spec = spec_of(locals())
+        return np.array(self._evaluated.measure(spec).fold_values) * spec.sign
 
     def confusion_matrix(self, normalize: bool = False) -> pd.DataFrame:
-        """Actual classes by predicted ones: counts, or shares of each actual class."""
-        return tables.confusion_matrix(self, normalize)
+        """A row for each actual class, and a column for each predicted one.
+
+        Parameters
+        ----------
+        normalize : bool, default False
+            Give shares of each actual class instead of counts.
+
+        Returns
+        -------
+        DataFrame
+
+        Examples
+        --------
+        >>> missed = evaluation.confusion_matrix().loc[1, 0]
+        """
+        return classification_tables.confusion_matrix(self._evaluated, normalize)
 
     def classification_report(self) -> pd.DataFrame:
-        """Precision, recall, F1 and support for each class, over all tested rows."""
-        return tables.classification_report(self)
+        """Precision, recall, F1 and support for each class, over all test rows.
+
+        Returns
+        -------
+        DataFrame
+
+        Examples
+        --------
+        >>> recall = evaluation.classification_report().loc[1, "recall"]
+        """
+        return classification_tables.classification_report(self._evaluated)
 
     def learning_curve(
-        self, metric: MetricLike, sizes: Iterable[float] | None = None, **options: Any
+        self,
+        metric: MetricLike,
+        sizes: Iterable[float] | None = None,
+        *,
+        average: str | None = None,
+        label: Any = None,
+        threshold: float | None = None,
+        at_precision: float | None = None,
+        at_recall: float | None = None,
+        at_fpr: float | None = None,
     ) -> pd.DataFrame:
-        """Train and test scores by training rows. `sizes` are shares, or numbers of rows."""
-        return curves.learning_curve(self, MetricSpec.parse(metric, **options), sizes)
+        """Refit the model on more and more of the training rows.
+
+        Parameters
+        ----------
+        metric : str, scorer or callable
+            A name such as "f1", a scikit-learn scorer, or a function of (y_true, y_pred).
+        sizes : list of float or int, optional
+            Shares or numbers of training rows. The default is five shares from 0.1 to 1.
+        average : {"macro", "weighted", "micro", "samples"}, optional
+            How the scores of the classes are combined.
+        label : label, optional
+            The class to score against the rest.
+        threshold, at_precision, at_recall, at_fpr : float, optional
+            The decision threshold, or the precision, recall or false positive rate that picks it.
+
+        Returns
+        -------
+        DataFrame
+            The train score, the test score and its standard error, for each size.
+
+        Examples
+        --------
+        >>> curve = evaluation.learning_curve("accuracy", [0.5, 1.0])
+        """
+        return curves.learning_curve(self._evaluated, spec_of(locals()), sizes)
 
     def validation_curve(
-        self, param: str, values: Iterable[Any], metric: MetricLike, **options: Any
+        self,
+        param: str,
+        values: Iterable[Any],
+        metric: MetricLike,
+        *,
+        average: str | None = None,
+        label: Any = None,
+        threshold: float | None = None,
+        at_precision: float | None = None,
+        at_recall: float | None = None,
+        at_fpr: float | None = None,
     ) -> pd.DataFrame:
-        """Train and test scores for each value of one of the model's parameters."""
-        return curves.validation_curve(self, param, values, MetricSpec.parse(metric, **options))
+        """Refit the model with each value of one of its parameters.
 
-    # What follows is for the gates.
+        Parameters
+        ----------
+        param : str
+            The parameter's name, as for `set_params`.
+        values : list
+            The values to try.
+        metric : str, scorer or callable
+            A name such as "f1", a scikit-learn scorer, or a function of (y_true, y_pred).
+        average : {"macro", "weighted", "micro", "samples"}, optional
+            How the scores of the classes are combined.
+        label : label, optional
+            The class to score against the rest.
+        threshold, at_precision, at_recall, at_fpr : float, optional
+            The decision threshold, or the precision, recall or false positive rate that picks it.
 
-    @cached_property
-    def blocks(self) -> Blocks:
-        split = self.split
-        return Blocks(
-            len(self.data), split.tested, self.data.groups, split.time, len(split.folds) > 1
-        )
+        Returns
+        -------
+        DataFrame
+            The train score, the test score and its standard error, for each value.
 
-    def measure(self, spec: MetricSpec, part: Part = "test", blocks: Blocks | None = None) -> Score:
-        """`blocks` are another evaluation's, for a score that is to be paired with one of its."""
-        key = (replace(spec, negated=False), part, id(blocks or self.blocks))
-        if key not in self._scores:
-            scorer = scorer_for(spec, self.data.target)
-            sample = self.sample(spec.methods(self.data.target), part, str(spec))
-            self._require_probabilities(spec, sample)
-            folds = self.split.spans
-            if part == "train":
-                cross_validated = self.source.kind == "cross-validation"
-                folds = spans(
-                    [len(f.train) for f in self.split.folds] if cross_validated else [len(sample)]
-                )
-                blocks = Blocks(len(sample), sample.rows, None, None, len(folds) > 1)
-            elif sample.method in SILHOUETTES:
-                folds = spans([len(sample)])
-            self._scores[key] = Score(scorer, sample, folds, blocks or self.blocks)
-        return self._scores[key]
+        Examples
+        --------
+        >>> curve = evaluation.validation_curve("C", [0.1, 1], "accuracy")
+        """
+        return curves.validation_curve(self._evaluated, param, values, spec_of(locals()))
 
-    def _require_probabilities(self, spec: MetricSpec, sample: Sample) -> None:
-        methods = spec.methods(self.data.target)
-        order_will_do = sample.method in methods and spec.threshold is None
-        if sample.method != first_offered(methods, self.source.offers) and not order_will_do:
-            raise ModelError(
-                f"{self.source.name}: predict_proba gave something that {spec} cannot score.\n"
-                "Its output must be probabilities: from 0 to 1, and adding up to 1."
-            )
 
-    def sample(
-        self, methods: tuple[str, ...] = LABELS, part: Part = "test", use: str = "This"
-    ) -> Sample:
-        method = first_offered(methods, self.source.offers)
-        if method is None:
-            raise GateUsageError(self._lacks(methods, use))
-        output = self.source.output(part, method)
-        if method == "predict_proba" and not are_probabilities(output, self.data.target):
-            method = "decision_function"  # Raw margins still put the rows in order.
-        data, rows = self.data, self.split.tested
-        if part == "train" and self.source.kind == "holdout":
-            data = required_training_rows(data)
-            rows = np.arange(len(data))
-        elif part == "train":
-            rows = np.concatenate([fold.train for fold in self.split.folds])
-        in_order = self.source.kind != "cross-validation"
-        truth, weight = (
-            each if each is None or in_order else each[rows] for each in (data.truth, data.weight)
-        )
-        assert truth is not None
-        sample = Sample(self.data.target, rows, truth, output, method, weight)
-        return self._with_silhouettes(sample) if method in SILHOUETTES else sample
+def spec_of(arguments: dict[str, Any]) -> MetricSpec:
+    return MetricSpec.parse(arguments["metric"], **{name: arguments[name] for name in OPTIONS})
 
-    def _with_silhouettes(self, sample: Sample) -> Sample:
-        if np.isfinite(sample.output).any():
-            return sample.take(np.isfinite(sample.output))
-        found = len(set(self.source.output("test", "predict").tolist()) - {NOISE})
-        causes = {0: "the model takes every row for noise", 1: "the model found only one cluster"}
-        cause = causes.get(found, "each row is a cluster of its own, or X holds no distances")
-        raise UndefinedScore(f"silhouette is undefined: {cause}")
 
-    def _lacks(self, methods: tuple[str, ...], use: str) -> str:
-        if self.source.why_no_scores and methods != LABELS:
-            return f"{use} needs scores. {self.source.why_no_scores}"
-        if self.source.kind == "predictions":
-            if methods == LABELS:
-                return f"{use} needs labels. Pass y_pred, or cut the scores with threshold=."
-            if methods == PROBABILITIES and len(self.source.offers) > (
-                LABELS[0] in self.source.offers
-            ):
-                return f"{use} needs probabilities, and y_score's are not from 0 to 1 with sum 1."
-            return f"{use} needs scores, not labels. Pass y_score."
-        advice = "Gate a metric of labels, or wrap the model in CalibratedClassifierCV."
-        lacks = f"{use} needs {' or '.join(methods)}, which {self.source.name} does not have."
-        return lacks if methods == LABELS else f"{lacks} {advice}"
-
-    def reframed(
-        self, pos_label: object = None, slices: Any = None, name: str | None = None
-    ) -> Evaluation:
-        """The same predictions, with settings that play no part in the fit."""
-        data = replace(self.data, target=with_positive(self.data.target, pos_label))
-        source = (
-            self.source if data.target == self.data.target else self.source.with_other_positive()
-        )
-        other = Evaluation(
-            source, with_slices(data, slices), self.split, self.fitter, name or self.given_name
-        )
-        other.curves = self.curves
-        return other
-
-    def required_recipe(self, use: str) -> Recipe:
-        if self.source.kind == "predictions":
-            raise needs_a_model()
-        if not isinstance(self.source, FittedCopies) or self.source.kind == "clustering":
-            raise GateUsageError(f"{use} fits the model again, so it needs cross_validate.")
-        return self.source.recipe
-
-    def refitted(
-        self, recipe: Recipe, name: str, needs: Needs, split: Split | None = None
-    ) -> Evaluation:
-        """Another model on the same folds, or this one on other folds."""
-        split = split or self.split
-        (source,) = Bench(self.fitter, self.data, split).fit({name: recipe}, Request(needs))
-        return Evaluation(source, self.data, split, self.fitter, None)
+def unwrapped(value: Any) -> Any:
+    """What stands behind a user's evaluation. Anything else stays as it is."""
+    return value._evaluated if isinstance(value, Evaluation) else value

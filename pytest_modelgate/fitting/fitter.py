@@ -6,16 +6,17 @@ from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import dataclass, field, replace
 from itertools import batched
 
-from pytest_modelgate.fitting import library, outputs
-from pytest_modelgate.fitting.cut import Cut, Inputs, Manner
-from pytest_modelgate.fitting.fingerprint import fingerprint
-from pytest_modelgate.fitting.job import Fit, Job, add_outputs, parts_for
-from pytest_modelgate.fitting.plan import Plan, surroundings
-from pytest_modelgate.fitting.recipe import Recipe, with_seeded_encoders
-from pytest_modelgate.fitting.store import Store
-from pytest_modelgate.fitting.untrained import untrained
-from pytest_modelgate.fitting.workers import Workers
-from pytest_modelgate.inputs.folds import Fold
+from pytest_modelgate.data.folds import Fold
+from pytest_modelgate.fitting import outputs
+from pytest_modelgate.fitting.cache import FitCache
+from pytest_modelgate.fitting.fold_data import FitContext, FoldData, Inputs
+from pytest_modelgate.fitting.job import FitResult, Job, add_outputs, parts_for
+from pytest_modelgate.fitting.parallel import Workers
+from pytest_modelgate.fitting.pipeline_steps import PipelineSteps, surroundings
+from pytest_modelgate.fitting.pretrained_check import untrained
+from pytest_modelgate.models import cacheability
+from pytest_modelgate.models.estimator_factory import EstimatorFactory, with_seeded_encoders
+from pytest_modelgate.models.fingerprint import fingerprint
 
 # Fitted models stay with an evaluation that the user holds only while they are this small in all.
 KEPT_BYTES = 32 * 2**20
@@ -39,55 +40,59 @@ class Order:
 @dataclass(frozen=True)
 class Fitter:
     seed: int = 0
-    store: Store | None = None
+    cache: FitCache | None = None
     workers: Workers = field(default_factory=Workers)
     progress: Progress = lambda _: nullcontext(lambda done: None)
 
     def fit(
-        self, recipes: dict[str, Recipe], inputs: Inputs, folds: list[Fold], order: Order
-    ) -> dict[str, list[Fit]]:
+        self,
+        factories: dict[str, EstimatorFactory],
+        inputs: Inputs,
+        folds: list[Fold],
+        order: Order,
+    ) -> dict[str, list[FitResult]]:
         """Each recipe's fit on each fold."""
-        run = _Run(self, recipes, inputs, folds, order)
+        run = _Run(self, factories, inputs, folds, order)
         with ExitStack() as stack:
-            for name, recipe in recipes.items():
-                stack.enter_context(untrained(name, recipe, inputs))
-            run.fit_all(stack.enter_context(self.progress(len(recipes) * len(folds))))
-        return {name: [run.done[name, at] for at in range(len(folds))] for name in recipes}
+            for name, factory in factories.items():
+                stack.enter_context(untrained(name, factory, inputs))
+            run.fit_all(stack.enter_context(self.progress(len(factories) * len(folds))))
+        return {name: [run.done[name, at] for at in range(len(folds))] for name in factories}
 
     def add_output(
         self,
         name: str,
-        recipe: Recipe,
+        factory: EstimatorFactory,
         inputs: Inputs,
         folds: list[Fold],
-        fits: list[Fit],
+        fits: list[FitResult],
         want: tuple[str, tuple[str, ...]],
     ) -> None:
         """For a question that no gate announced: ask the kept models, or else fit again."""
         if any(fit.model is None for fit in fits):
-            again = self.fit({name: recipe}, inputs, folds, Order([want]))[name]
+            again = self.fit({name: factory}, inputs, folds, Order([want]))[name]
             for fit, other in zip(fits, again, strict=True):
                 fit.outputs, fit.raised = other.outputs | fit.outputs, other.raised | fit.raised
                 fit.reused &= other.reused
             return
-        run = _Run(self, {name: recipe}, inputs, folds, Order([want]))
-        plan = run.plan(recipe)
+        run = _Run(self, {name: factory}, inputs, folds, Order([want]))
+        pipeline = run.pipeline(factory)
         for at, (fit, fold) in enumerate(zip(fits, folds, strict=True)):
-            manner = replace(run.manner(name, at), is_library=all(plan.marks))
-            cut = inputs.cut(fold, [want[0]], plan.pairwise)
-            add_outputs(fit, fit.model, cut, [want], inputs, manner)
+            fit_context = replace(run.fit_context(name, at), is_library=all(pipeline.fingerprints))
+            fold_data = inputs.fold_data(fold, [want[0]], pipeline.pairwise)
+            add_outputs(fit, fit.model, fold_data, [want], inputs, fit_context)
             # Stored for the next run, but only if nothing has changed since the fit.
-            if self.store and fit.key and fit.key == run.key(plan, at, None):
-                self.store.put(fit.key, fit)
+            if self.cache and fit.key and fit.key == run.key(pipeline, at, None):
+                self.cache.put(fit.key, fit)
 
-    def key(self, marks: object, rows: str | None, fold: Fold | None) -> str | None:
-        if self.store is None or rows is None:
+    def key(self, fingerprints: object, rows: str | None, fold: Fold | None) -> str | None:
+        if self.cache is None or rows is None:
             return None
         split = None if fold is None else [fold.test, fold.listed_train]
-        return fingerprint([marks, rows, split, surroundings(self.seed)])
+        return fingerprint([fingerprints, rows, split, surroundings(self.seed)])
 
 
-def _described(rows: Inputs | Cut, inputs: Inputs) -> list[object]:
+def _described(rows: Inputs | FoldData, inputs: Inputs) -> list[object]:
     return [rows.X, rows.y, rows.weight, rows.groups, inputs.target.task, inputs.target.classes]
 
 
@@ -95,23 +100,25 @@ class _Run:
     def __init__(
         self,
         fitter: Fitter,
-        recipes: dict[str, Recipe],
+        factories: dict[str, EstimatorFactory],
         inputs: Inputs,
         folds: list[Fold],
         order: Order,
     ) -> None:
-        self.fitter, self.recipes, self.inputs = fitter, recipes, inputs
+        self.fitter, self.factories, self.inputs = fitter, factories, inputs
         self.folds, self.order = folds, order
-        self.unpatched = library.is_unpatched()
+        self.unpatched = cacheability.is_unpatched()
         self.remote = fitter.workers.backend_is_set
-        examples = [Plan.of(recipe.example, self.unpatched) for recipe in recipes.values()]
-        from_raw_rows = any(all(plan.marks) for plan in examples)
+        examples = [
+            PipelineSteps.of(factory.example, self.unpatched) for factory in factories.values()
+        ]
+        from_raw_rows = any(all(pipeline.fingerprints) for pipeline in examples)
         self.rows = fingerprint(_described(inputs, inputs)) if from_raw_rows else None
         # Rows that hold the user's own objects put user code into every fit.
         self.unpatched &= self.rows is not None or not from_raw_rows
-        holds_cuts = len(examples) > 1 or examples[0].head > 0
-        self.at_once = fitter.workers.cores if holds_cuts else _FOLDS_AT_ONCE
-        self.done: dict[tuple[str, int], Fit] = {}
+        holds_fold_datas = len(examples) > 1 or examples[0].head > 0
+        self.at_once = fitter.workers.cores if holds_fold_datas else _FOLDS_AT_ONCE
+        self.done: dict[tuple[str, int], FitResult] = {}
 
     def fit_all(self, show: Callable[[int], None]) -> None:
         at_once = len(self.folds) if self.remote else self.at_once
@@ -122,40 +129,40 @@ class _Run:
                 for job, fit in results:
                     name, at, fit.key = jobs.pop(job)
                     self.done[name, at] = fit
-                    if fit.key and self.fitter.store:
-                        self.fitter.store.put(fit.key, fit)
+                    if fit.key and self.fitter.cache:
+                        self.fitter.cache.put(fit.key, fit)
                     show(len(self.done))
 
-    def plan(self, recipe: Recipe) -> Plan:
-        model = with_seeded_encoders(recipe.fresh(), recipe.seed, self.inputs.target.task)
-        return Plan.of(model, self.unpatched)
+    def pipeline(self, factory: EstimatorFactory) -> PipelineSteps:
+        model = with_seeded_encoders(factory.fresh(), factory.seed, self.inputs.target.task)
+        return PipelineSteps.of(model, self.unpatched)
 
     def _jobs(self, at: int) -> Iterator[tuple[Job, tuple[str, int, str | None]]]:
         """The jobs that one fold still needs, with the first steps that they share done."""
-        plans = {name: self.plan(recipe) for name, recipe in self.recipes.items()}
-        prefixes = {name: plan.prefixes() for name, plan in plans.items()}
-        cuts: dict[object, Cut] = {}
+        pipelines = {name: self.pipeline(factory) for name, factory in self.factories.items()}
+        prefixes = {name: pipeline.prefixes() for name, pipeline in pipelines.items()}
+        fold_datas: dict[object, FoldData] = {}
 
-        def cut_after(name: str, count: int) -> Cut:
-            plan, fold = plans[name], self.folds[at]
+        def fold_data_after(name: str, count: int) -> FoldData:
+            pipeline, fold = pipelines[name], self.folds[at]
             if count == 0:
-                return self.inputs.cut(
-                    fold, parts_for(self.order.wants, self.inputs), plan.pairwise
+                return self.inputs.fold_data(
+                    fold, parts_for(self.order.wants, self.inputs), pipeline.pairwise
                 )
-            if (prefix := prefixes[name][count - 1]) not in cuts:
-                step_name, step, is_library = plan.steps_from(count - 1)[0]
-                before = cut_after(name, count - 1)
-                manner = replace(self.manner(name, at), is_library=is_library)
-                cuts[prefix] = (before.copy() if count > 1 else before).through(
-                    step_name, step, manner
+            if (prefix := prefixes[name][count - 1]) not in fold_datas:
+                step_name, step, is_library = pipeline.steps_from(count - 1)[0]
+                before = fold_data_after(name, count - 1)
+                fit_context = replace(self.fit_context(name, at), is_library=is_library)
+                fold_datas[prefix] = (before.copy() if count > 1 else before).through(
+                    step_name, step, fit_context
                 )
-            return cuts[prefix]
+            return fold_datas[prefix]
 
         missing = {}
-        for name, plan in plans.items():
-            head = 0 if self.remote else plan.head
-            key = self.key(plan, at, cut_after(name, head) if head else None)
-            fit = self.fitter.store.get(key) if key and self.fitter.store else None
+        for name, pipeline in pipelines.items():
+            head = 0 if self.remote else pipeline.head
+            key = self.key(pipeline, at, fold_data_after(name, head) if head else None)
+            fit = self.fitter.cache.get(key) if key and self.fitter.cache else None
             if fit and not fit.lacks(self._required(head)) and self._keep(at) != float("inf"):
                 self.done[name, at] = fit
             else:
@@ -166,23 +173,31 @@ class _Run:
             start = max(head, shared)
             job = Job(
                 self.folds[at],
-                plans[name].steps_from(start),
-                cut_after(name, start) if start else None,
-                plans[name].pairwise,
-                self.manner(name, at),
+                pipelines[name].steps_from(start),
+                fold_data_after(name, start) if start else None,
+                pipelines[name].pairwise,
+                self.fit_context(name, at),
                 self.order.wants,
                 self._spare(head, key),
                 self._keep(at),
             )
             yield job, (name, at, key)
 
-    def key(self, plan: Plan, at: int, cut: Cut | None) -> str | None:
-        if cut is None:
+    def key(self, pipeline: PipelineSteps, at: int, fold_data: FoldData | None) -> str | None:
+        if fold_data is None:
             return (
-                self.fitter.key(plan.marks, self.rows, self.folds[at]) if all(plan.marks) else None
+                self.fitter.key(pipeline.fingerprints, self.rows, self.folds[at])
+                if all(pipeline.fingerprints)
+                else None
             )
-        rows = fingerprint([_described(cut, self.inputs), cut.parts, [list(r) for r in cut.raised]])
-        return self.fitter.key(plan.marks[plan.head :], rows, None)
+        rows = fingerprint(
+            [
+                _described(fold_data, self.inputs),
+                fold_data.parts,
+                [list(r) for r in fold_data.raised],
+            ]
+        )
+        return self.fitter.key(pipeline.fingerprints[pipeline.head :], rows, None)
 
     def _gives_everything(self, head: int) -> bool:
         # A reused fit has no model to ask later, and a refit would run the user's steps again.
@@ -201,8 +216,8 @@ class _Run:
             return float("inf")
         return KEPT_BYTES / len(self.folds) if self.order.keep_small_models else 0
 
-    def manner(self, name: str, at: int) -> Manner:
-        return Manner(place(name, at, len(self.folds)), self.fitter.seed, is_library=False)
+    def fit_context(self, name: str, at: int) -> FitContext:
+        return FitContext(place(name, at, len(self.folds)), self.fitter.seed, is_library=False)
 
 
 def place(name: str, at: int, folds: int) -> str:

@@ -14,13 +14,14 @@ from sklearn.ensemble import (
 )
 from sklearn.pipeline import Pipeline
 
-from pytest_modelgate.errors import ModelError
-from pytest_modelgate.fitting import clusters, models, outputs
-from pytest_modelgate.fitting.cut import Cut, Inputs, Manner, on_part
-from pytest_modelgate.fitting.keywords import fit_keywords, fit_model
-from pytest_modelgate.fitting.raised import Raised
-from pytest_modelgate.inputs.folds import Fold
-from pytest_modelgate.metrics.sample import Array
+from pytest_modelgate.data.folds import Fold
+from pytest_modelgate.exceptions import ModelError
+from pytest_modelgate.fitting import clustering, outputs
+from pytest_modelgate.fitting.fit_params import fit_keywords, fit_model
+from pytest_modelgate.fitting.fit_warnings import RecordedWarning
+from pytest_modelgate.fitting.fold_data import FitContext, FoldData, Inputs, on_part
+from pytest_modelgate.models import introspection
+from pytest_modelgate.utils.typing import Array
 
 # These grow the same trees on any number of threads, so they can take up idle cores.
 _FORESTS = (
@@ -32,12 +33,12 @@ _FORESTS = (
 
 
 @dataclass(eq=False)
-class Fit:
+class FitResult:
     """What is left of a fit: its outputs and warnings by "part:method", and perhaps the model."""
 
     offers: tuple[str, ...]
     outputs: dict[str, Array] = field(default_factory=dict)
-    raised: dict[str, list[Raised]] = field(default_factory=dict)
+    raised: dict[str, list[RecordedWarning]] = field(default_factory=dict)
     model: Any = None
     key: str | None = None
     reused: bool = False
@@ -53,9 +54,9 @@ class Job:
     # The steps that are still to be fitted, each with whether it is the library's.
     steps: list[tuple[str, Any, bool]]
     # Where earlier steps have been fitted already, what they gave.
-    cut: Cut | None
+    fold_data: FoldData | None
     pairwise: bool
-    manner: Manner
+    fit_context: FitContext
     wants: list[tuple[str, tuple[str, ...]]]
     # Outputs that nothing asks for yet, and whose failure is therefore no failure.
     spare: list[tuple[str, tuple[str, ...]]]
@@ -74,33 +75,35 @@ def parts_for(wants: list[tuple[str, tuple[str, ...]]], inputs: Inputs) -> list[
     return list(dict.fromkeys(["test", *(part for part, _ in wants)]))
 
 
-def run_job(job: Job, inputs: Inputs) -> Fit:
-    if job.cut is None:
-        cut = inputs.cut(job.fold, parts_for(job.wants, inputs), job.pairwise)
+def run_job(job: Job, inputs: Inputs) -> FitResult:
+    if job.fold_data is None:
+        fold_data = inputs.fold_data(job.fold, parts_for(job.wants, inputs), job.pairwise)
     else:
-        cut = job.cut.copy()
+        fold_data = job.fold_data.copy()
     # The job outlives the fit, and must neither hold the fitted model nor be spoilt for a retry.
     *leading, (name, model, is_library) = copy.deepcopy(job.steps) if job.is_library else job.steps
     for step_name, step, step_is_library in leading:
-        cut = cut.through(step_name, step, replace(job.manner, is_library=step_is_library))
-    manner = replace(job.manner, is_library=is_library)
-    fit = Fit((), raised={"fit": list(cut.raised)})
+        fold_data = fold_data.through(
+            step_name, step, replace(job.fit_context, is_library=step_is_library)
+        )
+    fit_context = replace(job.fit_context, is_library=is_library)
+    fit = FitResult((), raised={"fit": list(fold_data.raised)})
     if inputs.target.task == "clustering":
-        with manner.running(model, "fit", fit.raised["fit"]):
-            fit.outputs = clusters.cluster(model, cut.X, fit_keywords(model, cut))
-        fit.offers = clusters.OFFERS
+        with fit_context.running(model, "fit", fit.raised["fit"]):
+            fit.outputs = clustering.cluster(model, fold_data.X, fit_keywords(model, fold_data))
+        fit.offers = clustering.OFFERS
         return fit
     threads = job.cores if type(model) in _FORESTS and is_library else None
-    with manner.running(model, "fit", fit.raised["fit"]):
+    with fit_context.running(model, "fit", fit.raised["fit"]):
         if threads and threads > 1:
             with joblib.parallel_config("threading", n_jobs=threads):
-                fit_model(model, cut)
+                fit_model(model, fold_data)
         else:
-            fit_model(model, cut)
-    cut = replace(cut, X=None)
+            fit_model(model, fold_data)
+    fold_data = replace(fold_data, X=None)
     fit.offers = outputs.offered(model, inputs.target)
-    whole = Pipeline([*cut.fitted_steps, (name, model)]) if cut.fitted_steps else model
-    add_outputs(fit, model, cut, job.wants, inputs, manner)
+    whole = Pipeline([*fold_data.fitted_steps, (name, model)]) if fold_data.fitted_steps else model
+    add_outputs(fit, model, fold_data, job.wants, inputs, fit_context)
     spare = job.spare
     if job.keep and _is_within(whole, job.keep):
         fit.model = whole
@@ -108,35 +111,35 @@ def run_job(job: Job, inputs: Inputs) -> Fit:
         spare = outputs.EVERY
     for want in spare:
         with suppress(ModelError):
-            add_outputs(fit, model, cut, [want], inputs, manner)
+            add_outputs(fit, model, fold_data, [want], inputs, fit_context)
     return fit
 
 
 def add_outputs(
-    fit: Fit,
+    fit: FitResult,
     model: Any,
-    cut: Cut,
+    fold_data: FoldData,
     wants: list[tuple[str, tuple[str, ...]]],
     inputs: Inputs,
-    manner: Manner,
+    fit_context: FitContext,
 ) -> None:
     # A forest predicts its likeliest class, so one walk through the trees can serve for both.
-    votes = manner.is_library and type(model) in _FORESTS and inputs.y.ndim == 1
+    votes = fit_context.is_library and type(model) in _FORESTS and inputs.y.ndim == 1
     for part, method in sorted(fit.lacks(wants), key=lambda pick: votes and pick[1] == "predict"):
         if votes and method == "predict" and (chances := f"{part}:predict_proba") in fit.outputs:
             fit.outputs[f"{part}:predict"] = outputs.likeliest(fit.outputs[chances], inputs.target)
             fit.raised[f"{part}:predict"] = fit.raised[chances]
             continue
-        raised: list[Raised] = []
-        with manner.running(model, method, raised):
+        raised: list[RecordedWarning] = []
+        with fit_context.running(model, method, raised):
             fit.outputs[f"{part}:{method}"] = outputs.output_of(
                 model,
                 method,
-                cut.parts[part],
+                fold_data.parts[part],
                 inputs.target,
                 inputs.y.shape[1:],
-                manner.where + on_part(part).rstrip(","),
-                cut.y,
+                fit_context.where + on_part(part).rstrip(","),
+                fold_data.y,
             )
         fit.raised[f"{part}:{method}"] = raised
 
@@ -145,6 +148,6 @@ def _is_within(model: Any, size: float) -> bool:
     if size == float("inf"):
         return True
     try:
-        return models.pickled_size(model, size) <= size
+        return introspection.pickled_size(model, size) <= size
     except Exception:  # What cannot be measured cannot be called large.
         return True

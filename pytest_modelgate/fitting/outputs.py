@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from pytest_modelgate.errors import GateUsageError, ModelError
-from pytest_modelgate.fitting.models import last_step, parts_of, tags
-from pytest_modelgate.inputs import containers, targets
-from pytest_modelgate.metrics.sample import Array, Target, both_sides
-from pytest_modelgate.user_code import blamed
+from pytest_modelgate.data import containers, targets
+from pytest_modelgate.data.target_type import Target
+from pytest_modelgate.exceptions import GateUsageError, ModelError
+from pytest_modelgate.metrics.scoring_data import both_sides
+from pytest_modelgate.models.introspection import last_step, parts_of, tags
+from pytest_modelgate.utils.typing import Array
+from pytest_modelgate.utils.user_code import wrap_user_errors
 
 METHODS = ("predict", "predict_proba", "decision_function")
 EVERY: list[tuple[str, tuple[str, ...]]] = [("test", (method,)) for method in METHODS]
@@ -55,7 +57,7 @@ def output_of(
 ) -> Array:
     """`shape` is that of one row's target; `y` is what a model without `classes_` learnt from."""
     what = f"{where}: {method}"
-    with blamed(what):
+    with wrap_user_errors(what):
         raw = getattr(model, method)(containers.private_copy(X))
     rows = containers.row_count("X", X)
     try:

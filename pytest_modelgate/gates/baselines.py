@@ -3,26 +3,26 @@
 from functools import partial
 from typing import Any
 
-from pytest_modelgate import arguments
-from pytest_modelgate.errors import GateUsageError, UndefinedScore
 from pytest_modelgate.evaluation.dummies import strongest_dummy
-from pytest_modelgate.evaluation.evaluation import Evaluation
-from pytest_modelgate.fitting.models import is_fitted
-from pytest_modelgate.gates.allowance import cap_noise
-from pytest_modelgate.gates.gate import Context, Finding
+from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
+from pytest_modelgate.exceptions import GateUsageError, UndefinedScore
+from pytest_modelgate.gates.base import Context, LimitCheck
+from pytest_modelgate.gates.margin_of_error_caps import cap_noise
 from pytest_modelgate.gates.metric_gate import MetricGate, require_can_fail
-from pytest_modelgate.gates.pieces import Piece
-from pytest_modelgate.metrics.noise import (
+from pytest_modelgate.gates.subgroups import Subgroup
+from pytest_modelgate.metrics.builtin import METRICS
+from pytest_modelgate.metrics.score import Score
+from pytest_modelgate.metrics.uncertainty import (
     CONFIDENCE,
     Expected,
-    chance_gap,
+    critical_difference,
     direction,
     required_lead,
 )
-from pytest_modelgate.metrics.score import Score
-from pytest_modelgate.metrics.table import METRICS
-from pytest_modelgate.text import counted, number
-lazy from pytest_modelgate.evaluation import rivals
+from pytest_modelgate.models.introspection import is_fitted
+from pytest_modelgate.utils import arguments
+from pytest_modelgate.utils.formatting import counted, number
+lazy from pytest_modelgate.evaluation import baselines
 
 
 class _AgainstBaseline(MetricGate):
@@ -40,15 +40,19 @@ class _AgainstBaseline(MetricGate):
         # Looked at now, before any test can fit it.
         self.baseline, self._came_fitted = baseline, is_fitted(baseline)
 
-    def _baseline_score(self, piece: Piece, evaluation: Evaluation, context: Context) -> Score:
+    def _baseline_score(
+        self, subgroup: Subgroup, evaluation: EvaluatedModel, context: Context
+    ) -> Score:
         key = (id(self), id(evaluation))
         if key not in context.baselines:
             by_name = isinstance(self.baseline, str)
             found = (
                 context.fixture(self.baseline) if by_name else (self.baseline, self._came_fitted)
             )
-            context.baselines[key] = rivals.as_evaluation(*found, evaluation, self.needs())
-        return piece.of(rivals.paired_score(context.baselines[key], evaluation, piece.spec))
+            context.baselines[key] = baselines.as_evaluation(*found, evaluation, self.needs())
+        return subgroup.of(
+            baselines.paired_score(context.baselines[key], evaluation, subgroup.spec)
+        )
 
     @property
     def _baseline_name(self) -> str:
@@ -76,18 +80,18 @@ class BeatsBaseline(_AgainstBaseline):
         if baseline is not None:
             self._take(baseline, metric)
 
-    def check(self, piece: Piece, evaluation: Evaluation, context: Context) -> Finding:
-        score, sign = piece.score, direction(piece.score)
+    def check(self, subgroup: Subgroup, evaluation: EvaluatedModel, context: Context) -> LimitCheck:
+        score, sign = subgroup.score, direction(subgroup.score)
         if self.baseline is None:
-            name, other = _dummy_to_beat(piece, evaluation)
+            name, other = _dummy_to_beat(subgroup, evaluation)
         else:
-            name, other = self._baseline_name, self._baseline_score(piece, evaluation, context)
+            name, other = self._baseline_name, self._baseline_score(subgroup, evaluation, context)
         # A small slice cannot show a lead. It is red only if it is surely behind.
-        noise = 0 if piece.small else required_lead(score, other, self.confidence)
+        noise = 0 if subgroup.small else required_lead(score, other, self.confidence)
         margin = f" and the margin of {self.margin:g}" if self.margin else ""
         who = f"The strongest {name}" if self.baseline is None else "The baseline"
         who += f" ({name})" if isinstance(self.baseline, str) else ""
-        return piece.finding(
+        return subgroup.limit_check(
             other.value + sign * (self.margin + noise),
             sign,
             strict=True,
@@ -99,13 +103,13 @@ class BeatsBaseline(_AgainstBaseline):
         )
 
 
-def _dummy_to_beat(piece: Piece, evaluation: Evaluation) -> tuple[str, Score | Expected]:
-    score = piece.score
+def _dummy_to_beat(subgroup: Subgroup, evaluation: EvaluatedModel) -> tuple[str, Score | Expected]:
+    score = subgroup.score
     perfect = score.metric.high if score.higher_is_better else score.metric.low
-    name, dummy = strongest_dummy(evaluation, score, piece.which)
-    if dummy.value == perfect and piece.which is not None:
+    name, dummy = strongest_dummy(evaluation, score, subgroup.which)
+    if dummy.value == perfect and subgroup.which is not None:
         # As on a slice of one class, which a dummy gets right only by being told the slice.
-        name, dummy = strongest_dummy(evaluation, evaluation.measure(piece.spec))
+        name, dummy = strongest_dummy(evaluation, evaluation.measure(subgroup.spec))
         name, dummy = f"{name}, on all rows", Expected(dummy.value)
     if dummy.value == perfect:
         raise UndefinedScore(
@@ -117,17 +121,17 @@ def _dummy_to_beat(piece: Piece, evaluation: Evaluation) -> tuple[str, Score | E
 
 def _row_noise(score: Score, other: Score, confidence: float, comparisons: int) -> float:
     score, other = score.row_by_row(), other.row_by_row()
-    return chance_gap(
-        score, other, confidence, comparisons=comparisons, same_model=True, yardstick=other
+    return critical_difference(
+        score, other, confidence, comparisons=comparisons, same_model=True, reference=other
     )
 
 
-def _unless_vacuous(finding: Finding, score: Score) -> Finding:
+def _unless_vacuous(limit_check: LimitCheck, score: Score) -> LimitCheck:
     """Any score keeps up with a hopeless rival, but a clear lead over it still means something."""
-    assert finding.reference is not None
-    lead = finding.sign * (finding.value - finding.reference)
-    clear = lead > abs(finding.reference - finding.limit)
-    return finding if clear else require_can_fail(finding, score)
+    assert limit_check.reference is not None
+    lead = limit_check.sign * (limit_check.value - limit_check.reference)
+    clear = lead > abs(limit_check.reference - limit_check.limit)
+    return limit_check if clear else require_can_fail(limit_check, score)
 
 
 class NoWorseThan(_AgainstBaseline):
@@ -152,19 +156,19 @@ class NoWorseThan(_AgainstBaseline):
         self.require_reachable("tolerance", self.tolerance)
         self.confidence = None if confidence is None else arguments.confidence_level(confidence)
 
-    def check(self, piece: Piece, evaluation: Evaluation, context: Context) -> Finding:
-        score, sign, name = piece.score, direction(piece.score), self._baseline_name
-        other = self._baseline_score(piece, evaluation, context)
-        comparisons = piece.among if self.tolerance is None else 1
-        noise = chance_gap(
+    def check(self, subgroup: Subgroup, evaluation: EvaluatedModel, context: Context) -> LimitCheck:
+        score, sign, name = subgroup.score, direction(subgroup.score), self._baseline_name
+        other = self._baseline_score(subgroup, evaluation, context)
+        comparisons = subgroup.among if self.tolerance is None else 1
+        noise = critical_difference(
             score,
             other,
             self.confidence or CONFIDENCE,
             comparisons=comparisons,
-            yardstick=other if self.tolerance is None else None,
+            reference=other if self.tolerance is None else None,
         )
         allowed = noise if self.tolerance is None else self.tolerance
-        finding = piece.finding(
+        limit_check = subgroup.limit_check(
             other.value - sign * allowed,
             sign,
             reason=f"That is the {number(other.value)} of {name}, with {number(allowed)} allowed "
@@ -177,10 +181,10 @@ class NoWorseThan(_AgainstBaseline):
             row_noise = partial(
                 _row_noise, score, other, self.confidence or CONFIDENCE, comparisons
             )
-            cap_noise(finding, piece, evaluation, row_noise)
+            cap_noise(limit_check, subgroup, evaluation, row_noise)
         elif self.confidence is not None:
-            finding.bound = score.value - sign * noise
-        return _unless_vacuous(finding, score)
+            limit_check.bound = score.value - sign * noise
+        return _unless_vacuous(limit_check, score)
 
 
 class IsBest(MetricGate):
@@ -193,18 +197,18 @@ class IsBest(MetricGate):
         self.only = name
         self.confidence = arguments.confidence_level(confidence)
 
-    def check(self, piece: Piece, evaluation: Evaluation, context: Context) -> Finding:
+    def check(self, subgroup: Subgroup, evaluation: EvaluatedModel, context: Context) -> LimitCheck:
         others = [rival for rival in evaluation.rivals if rival is not evaluation]
         if not others:
             raise GateUsageError("There are no rivals to beat. Use modelgate.compare({...}, X, y).")
-        score, sign, findings = piece.score, direction(piece.score), []
-        comparisons = len(others) * piece.among
+        score, sign, limit_checks = subgroup.score, direction(subgroup.score), []
+        comparisons = len(others) * subgroup.among
         for rival in others:
-            other = piece.of(rival.measure(piece.spec))
-            noise = chance_gap(
-                score, other, self.confidence, comparisons=comparisons, yardstick=other
+            other = subgroup.of(rival.measure(subgroup.spec))
+            noise = critical_difference(
+                score, other, self.confidence, comparisons=comparisons, reference=other
             )
-            finding = piece.finding(
+            limit_check = subgroup.limit_check(
                 other.value - sign * noise,
                 sign,
                 reason=f"That is the {number(other.value)} of {rival.name}, with "
@@ -214,5 +218,5 @@ class IsBest(MetricGate):
                 notes=[f"closest rival {rival.name}: {number(other.value)}"],
             )
             row_noise = partial(_row_noise, score, other, self.confidence, comparisons)
-            findings.append(cap_noise(finding, piece, evaluation, row_noise))
-        return _unless_vacuous(min(findings, key=lambda f: (f.holds, f.margin)), score)
+            limit_checks.append(cap_noise(limit_check, subgroup, evaluation, row_noise))
+        return _unless_vacuous(min(limit_checks, key=lambda f: (f.holds, f.margin)), score)

@@ -1,15 +1,15 @@
 """Scores that are good for the wrong reason."""
 
-from pytest_modelgate import arguments
-from pytest_modelgate.errors import GateUsageError
-from pytest_modelgate.evaluation.evaluation import Evaluation
-from pytest_modelgate.evaluation.fitted_model import required_training_rows
-from pytest_modelgate.evaluation.needs import Needs
-from pytest_modelgate.evaluation.source import needs_a_model
-from pytest_modelgate.gates.gate import Context, Gate
-from pytest_modelgate.inspection.copies import flattering_copies
-from pytest_modelgate.inspection.giveaways import giveaways
+from pytest_modelgate.analysis.duplicate_rows import duplicate_leaks
+from pytest_modelgate.analysis.target_leakage import target_leaks
+from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
+from pytest_modelgate.evaluation.holdout_predictions import required_training_rows
+from pytest_modelgate.evaluation.prediction_source import needs_a_model
+from pytest_modelgate.evaluation.required_outputs import Needs
+from pytest_modelgate.exceptions import GateUsageError
+from pytest_modelgate.gates.base import Context, Gate
 from pytest_modelgate.results import Verdict
+from pytest_modelgate.utils import arguments
 
 
 class NoLeakage(Gate):
@@ -19,7 +19,7 @@ class NoLeakage(Gate):
     def needs(self) -> Needs:
         return Needs.of(None)
 
-    def judge(self, evaluation: Evaluation, context: Context) -> Verdict:
+    def judge(self, evaluation: EvaluatedModel, context: Context) -> Verdict:
         kind = evaluation.source.kind
         if kind == "predictions":
             raise needs_a_model()
@@ -27,8 +27,8 @@ class NoLeakage(Gate):
             raise GateUsageError("Clustering has no answer to leak. Leave this gate out.")
         if kind == "holdout":
             required_training_rows(evaluation.data)
-        leaks, notes = giveaways(evaluation.data, self.allow)
-        copied, copy_notes = flattering_copies(evaluation)
+        leaks, notes = target_leaks(evaluation.data, self.allow)
+        copied, copy_notes = duplicate_leaks(evaluation)
         leaks += copied
         return Verdict(
             self.marker,

@@ -8,20 +8,20 @@ from typing import Any, final
 
 import numpy as np
 
-from pytest_modelgate import arguments
-from pytest_modelgate.errors import GateUsageError, ModelError, UndefinedScore
-from pytest_modelgate.evaluation.evaluation import Evaluation
-from pytest_modelgate.evaluation.needs import Needs
-from pytest_modelgate.gates import unjudged
-from pytest_modelgate.gates.allowance import excuse_small_slice
-from pytest_modelgate.gates.gate import Context, Finding, Gate
-from pytest_modelgate.gates.pieces import Piece, counted_among, slice_notes, slice_pieces
-from pytest_modelgate.inspection.slicing import FEWEST_ROWS, slices_by
-from pytest_modelgate.metrics.sample import YES_OR_NO
+from pytest_modelgate.analysis.slices import FEWEST_ROWS, slices_by
+from pytest_modelgate.data.target_type import YES_OR_NO
+from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
+from pytest_modelgate.evaluation.required_outputs import Needs
+from pytest_modelgate.exceptions import GateUsageError, ModelError, UndefinedScore
+from pytest_modelgate.gates import unjudged_rows
+from pytest_modelgate.gates.base import Context, Gate, LimitCheck
+from pytest_modelgate.gates.margin_of_error_caps import excuse_small_slice
+from pytest_modelgate.gates.subgroups import Subgroup, counted_among, slice_notes, slice_subgroups
 from pytest_modelgate.metrics.score import Score
 from pytest_modelgate.metrics.spec import OPTIONS, MetricSpec
 from pytest_modelgate.results import Verdict
-from pytest_modelgate.text import listed
+from pytest_modelgate.utils import arguments
+from pytest_modelgate.utils.formatting import listed
 
 SCOPES = ("per_class", "per_fold", "by")
 
@@ -44,7 +44,7 @@ class MetricGate(Gate):
             arguments.positive("min_rows", options.pop("min_rows", FEWEST_ROWS))
         )
         self.max_unjudged = arguments.share(
-            "max_unjudged", options.pop("max_unjudged", unjudged.MAX_UNJUDGED)
+            "max_unjudged", options.pop("max_unjudged", unjudged_rows.MAX_UNJUDGED)
         )
         self.per_class = arguments.flag("per_class", options.pop("per_class", False))
         self.per_fold = arguments.flag("per_fold", options.pop("per_fold", False))
@@ -75,84 +75,90 @@ class MetricGate(Gate):
     def needs(self) -> Needs:
         return Needs.of(self.spec)
 
-    def spec_for(self, evaluation: Evaluation) -> MetricSpec:
+    def spec_for(self, evaluation: EvaluatedModel) -> MetricSpec:
         return self.spec or MetricSpec.default(evaluation.data.target)
 
-    def measures(self, evaluation: Evaluation) -> str:
+    def measures(self, evaluation: EvaluatedModel) -> str:
         return str(self.spec_for(evaluation))
 
-    def measure(self, evaluation: Evaluation, spec: MetricSpec) -> Score:
+    def measure(self, evaluation: EvaluatedModel, spec: MetricSpec) -> Score:
         return evaluation.measure(spec)
 
-    def check(self, piece: Piece, evaluation: Evaluation, context: Context) -> Finding:
+    def check(self, subgroup: Subgroup, evaluation: EvaluatedModel, context: Context) -> LimitCheck:
         raise NotImplementedError
 
     @final
-    def judge(self, evaluation: Evaluation, context: Context) -> Verdict:
-        pieces = self.pieces(evaluation)
-        verdict = self.judge_pieces(pieces, evaluation, context)
-        verdict.notes += slice_notes(pieces)
-        left_out = list(unjudged.left_out_by_slices(pieces))
+    def judge(self, evaluation: EvaluatedModel, context: Context) -> Verdict:
+        subgroups = self.subgroups(evaluation)
+        verdict = self.judge_subgroups(subgroups, evaluation, context)
+        verdict.notes += slice_notes(subgroups)
+        left_out = list(unjudged_rows.left_out_by_slices(subgroups))
         if self.covers_all_classes:
-            left_out += unjudged.left_out_by_metric(evaluation, self.spec_for(evaluation))
-        unjudged.require_judged(verdict, left_out, self.max_unjudged)
+            left_out += unjudged_rows.left_out_by_metric(evaluation, self.spec_for(evaluation))
+        unjudged_rows.require_judged(verdict, left_out, self.max_unjudged)
         if verdict.positive_class:
             verdict.message += f" The positive class is {verdict.positive_class}."
         return verdict
 
-    def judge_pieces(
-        self, pieces: list[Piece], evaluation: Evaluation, context: Context
+    def judge_subgroups(
+        self, subgroups: list[Subgroup], evaluation: EvaluatedModel, context: Context
     ) -> Verdict:
-        findings = [self._finding(piece, evaluation, context) for piece in pieces]
-        judged = [(p, f) for p, f in zip(pieces, findings, strict=True) if f is not None]
+        limit_checks = [self._limit_check(subgroup, evaluation, context) for subgroup in subgroups]
+        judged = [(p, f) for p, f in zip(subgroups, limit_checks, strict=True) if f is not None]
         if not judged:
             raise UndefinedScore("no slice has rows enough to be judged. Use coarser slices")
-        piece, worst = min(judged, key=lambda pair: (pair[1].holds, pair[0].small, pair[1].margin))
-        verdict = described(worst.verdict(self, self.measures(evaluation)), piece.score)
-        if piece.name:
-            verdict.part = piece.name
-            verdict.parts = [p.part(f) for p, f in zip(pieces, findings, strict=True)]
+        subgroup, worst = min(
+            judged, key=lambda pair: (pair[1].holds, pair[0].small, pair[1].margin)
+        )
+        verdict = described(worst.verdict(self, self.measures(evaluation)), subgroup.score)
+        if subgroup.name:
+            verdict.part = subgroup.name
+            verdict.parts = [p.part(f) for p, f in zip(subgroups, limit_checks, strict=True)]
         if others := [p.name for p, f in judged if not f.holds and f is not worst]:
             verdict.message += f" Also missed: {listed(others)}."
         return verdict
 
-    def _finding(self, piece: Piece, evaluation: Evaluation, context: Context) -> Finding | None:
-        if not piece.applies:
+    def _limit_check(
+        self, subgroup: Subgroup, evaluation: EvaluatedModel, context: Context
+    ) -> LimitCheck | None:
+        if not subgroup.applies:
             return None
         try:
-            return excuse_small_slice(self.check(piece, evaluation, context), piece)
+            return excuse_small_slice(self.check(subgroup, evaluation, context), subgroup)
         except UndefinedScore, ModelError:
-            if piece.small:  # Its rows are judged with those of the other small slices.
+            if subgroup.small:  # Its rows are judged with those of the other small slices.
                 return None
             raise
 
-    def pieces(self, evaluation: Evaluation) -> list[Piece]:
+    def subgroups(self, evaluation: EvaluatedModel) -> list[Subgroup]:
         spec, target = self.spec_for(evaluation), evaluation.data.target
         specs = {"": spec}
         if self.per_class:
             if target.task not in ("binary", "multiclass", "multilabel"):
                 raise GateUsageError(f"per_class= needs classes, and this task is {target.task}.")
             specs = {f"class {label}": replace(spec, label=label) for label in target.classes}
-        pieces = [
-            replace(piece, called=f"{spec} for {piece.name}") if self.per_class else piece
+        subgroups = [
+            replace(subgroup, called=f"{spec} for {subgroup.name}") if self.per_class else subgroup
             for name, each in specs.items()
-            for rows in self._row_pieces(name, each, evaluation)
-            for piece in self.divided(rows)
+            for rows in self._row_subgroups(name, each, evaluation)
+            for subgroup in self.divided(rows)
         ]
-        if not any(piece.applies for piece in pieces):
-            raise UndefinedScore(f"{spec} does not apply to any slice: {pieces[0].measured}")
-        return counted_among(pieces)
+        if not any(subgroup.applies for subgroup in subgroups):
+            raise UndefinedScore(f"{spec} does not apply to any slice: {subgroups[0].measured}")
+        return counted_among(subgroups)
 
-    def divided(self, piece: Piece) -> list[Piece]:
+    def divided(self, subgroup: Subgroup) -> list[Subgroup]:
         """For a gate that has pieces of its own within each fold or slice."""
-        return [piece]
+        return [subgroup]
 
     def _rows_behind(self, score: Score) -> int:
         if not self.per_class:
             return score.distinct_rows
-        return len(np.unique(score.sample.rows[score.sample.truth == 1]))
+        return len(np.unique(score.sample.rows[score.sample.y_true == 1]))
 
-    def _row_pieces(self, name: str, spec: MetricSpec, evaluation: Evaluation) -> Iterator[Piece]:
+    def _row_subgroups(
+        self, name: str, spec: MetricSpec, evaluation: EvaluatedModel
+    ) -> Iterator[Subgroup]:
         whole = self.measure(evaluation, spec)
         folds: dict[str, slice | None] = {"": None}
         if self.per_fold:
@@ -166,11 +172,11 @@ class MetricGate(Gate):
             prefix = [each for each in (name, fold_name) if each]
             if not self.by:
                 score = whole if fold is None else whole.within(fold)
-                yield Piece(", ".join(prefix), spec, self._rows_behind(score), score, fold)
+                yield Subgroup(", ".join(prefix), spec, self._rows_behind(score), score, fold)
                 continue
             slices = slices_by(evaluation.data, self.by, whole.sample.rows, fold)
-            for piece in slice_pieces(whole, spec, slices, self.min_rows, self.max_unjudged):
-                yield replace(piece, name=", ".join([*prefix, piece.name]))
+            for subgroup in slice_subgroups(whole, spec, slices, self.min_rows, self.max_unjudged):
+                yield replace(subgroup, name=", ".join([*prefix, subgroup.name]))
 
 
 def described(verdict: Verdict, score: Score) -> Verdict:
@@ -193,15 +199,15 @@ def described(verdict: Verdict, score: Score) -> Verdict:
     return verdict
 
 
-def require_can_fail(finding: Finding, score: Score) -> Finding:
+def require_can_fail(limit_check: LimitCheck, score: Score) -> LimitCheck:
     """A limit that noise has pushed beyond the worst possible score proves nothing."""
-    worst = score.metric.low if finding.sign > 0 else score.metric.high
-    if finding.sign * (finding.limit - worst) <= 0:
+    worst = score.metric.low if limit_check.sign > 0 else score.metric.high
+    if limit_check.sign * (limit_check.limit - worst) <= 0:
         raise UndefinedScore(
-            f"{finding.subject} would pass with any score (required {finding.required}). "
+            f"{limit_check.subject} would pass with any score (required {limit_check.required}). "
             "It needs more rows, a smaller tolerance or a better score to compare with"
         )
-    return finding
+    return limit_check
 
 
 class GapGate(MetricGate):

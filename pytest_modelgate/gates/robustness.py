@@ -5,22 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from pytest_modelgate import arguments
-from pytest_modelgate.errors import GateUsageError, UndefinedScore
-from pytest_modelgate.evaluation.changes import change_name
-from pytest_modelgate.evaluation.evaluation import Evaluation
-from pytest_modelgate.evaluation.needs import Needs, Part
-from pytest_modelgate.gates.allowance import excuse_gap
-from pytest_modelgate.gates.gate import Context, Finding
-from pytest_modelgate.gates.limits import AtLeast
+from pytest_modelgate.data.folds import spans
+from pytest_modelgate.data.target_type import YES_OR_NO
+from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
+from pytest_modelgate.evaluation.perturbations import change_name
+from pytest_modelgate.evaluation.required_outputs import Needs, Part
+from pytest_modelgate.exceptions import GateUsageError, UndefinedScore
+from pytest_modelgate.gates.base import Context, LimitCheck
+from pytest_modelgate.gates.fixed_limits import AtLeast
+from pytest_modelgate.gates.margin_of_error_caps import excuse_gap
 from pytest_modelgate.gates.metric_gate import GapGate
-from pytest_modelgate.gates.pieces import Piece
-from pytest_modelgate.inputs.folds import spans
-from pytest_modelgate.metrics.noise import chance_gap, direction
-from pytest_modelgate.metrics.sample import YES_OR_NO
+from pytest_modelgate.gates.subgroups import Subgroup
 from pytest_modelgate.metrics.score import Score, scorer_for
 from pytest_modelgate.metrics.spec import MetricSpec
-from pytest_modelgate.text import counted, number
+from pytest_modelgate.metrics.uncertainty import critical_difference, direction
+from pytest_modelgate.utils import arguments
+from pytest_modelgate.utils.formatting import counted, number
 
 
 def _change(under: Any) -> Part:
@@ -37,29 +37,29 @@ class MaxDrop(GapGate):
     def needs(self) -> Needs:
         return Needs.of(self.spec, self.under)
 
-    def measures(self, evaluation: Evaluation) -> str:
+    def measures(self, evaluation: EvaluatedModel) -> str:
         return f"{self.spec} under {change_name(self.under)}"
 
-    def check(self, piece: Piece, evaluation: Evaluation, context: Context) -> Finding:
-        clean, spec = piece.score, piece.spec
+    def check(self, subgroup: Subgroup, evaluation: EvaluatedModel, context: Context) -> LimitCheck:
+        clean, spec = subgroup.score, subgroup.spec
         if spec.point:  # The threshold is chosen on clean rows, and stays when they change.
             spec = replace(spec, point=None, threshold=clean.sample.threshold)
-        changed = piece.of(evaluation.measure(spec, self.under))
-        finding = Finding(
-            f"the drop in {piece.subject} under {change_name(self.under)}",
+        changed = subgroup.of(evaluation.measure(spec, self.under))
+        limit_check = LimitCheck(
+            f"the drop in {subgroup.subject} under {change_name(self.under)}",
             direction(clean) * (clean.value - changed.value),
             self.limit,
             -1,
             notes=[f"from {number(clean.value)} to {number(changed.value)}"],
         )
-        finding.allows_for_noise = True
-        if finding.holds or clean.error is None:
-            finding.excused = piece.small
-            return finding
-        chance = chance_gap(
-            clean, changed, comparisons=piece.among, same_model=True, yardstick=clean
+        limit_check.allows_for_noise = True
+        if limit_check.holds or clean.error is None:
+            limit_check.excused = subgroup.small
+            return limit_check
+        chance = critical_difference(
+            clean, changed, comparisons=subgroup.among, same_model=True, reference=clean
         )
-        return excuse_gap(finding, chance, capped=not piece.small)
+        return excuse_gap(limit_check, chance, capped=not subgroup.small)
 
 
 class MinInvariance(AtLeast):
@@ -87,23 +87,23 @@ class MinInvariance(AtLeast):
     def needs(self) -> Needs:
         return Needs.of(self.spec, self.under)
 
-    def measures(self, evaluation: Evaluation) -> str:
+    def measures(self, evaluation: EvaluatedModel) -> str:
         return f"under {change_name(self.under)}"
 
-    def measure(self, evaluation: Evaluation, spec: MetricSpec) -> Score:
+    def measure(self, evaluation: EvaluatedModel, spec: MetricSpec) -> Score:
         target = evaluation.data.target
         before, after = (evaluation.sample(spec.methods(target), p) for p in ("test", self.under))
-        if spec.cuts_scores:
+        if spec.uses_threshold:
             before, after = map(scorer_for(spec, target).view, (before, after))
         if target.task == "regression":
-            rounding = 1e-9 * before.truth.std(0)
-            same = abs(after.output - before.output) <= (self.tolerance or 0) + rounding
+            rounding = 1e-9 * before.y_true.std(0)
+            same = abs(after.y_pred - before.y_pred) <= (self.tolerance or 0) + rounding
         elif self.tolerance is None:
-            same = after.output == before.output
+            same = after.y_pred == before.y_pred
         else:
             raise GateUsageError("tolerance= is for regression: a label is the same or it is not.")
         same = same.reshape(len(before), -1).all(1).view(np.int8)
-        sample = replace(before, target=YES_OR_NO, truth=np.ones_like(same), output=same)
+        sample = replace(before, target=YES_OR_NO, y_true=np.ones_like(same), y_pred=same)
         scorer = scorer_for(MetricSpec.parse("accuracy"), YES_OR_NO)
         # A row that the change leaves as it is says nothing about stability.
         altered = evaluation.source.altered_rows(self.under)[sample.rows]
@@ -112,10 +112,10 @@ class MinInvariance(AtLeast):
         folds = spans([int(altered[fold].sum()) for fold in evaluation.split.spans])
         return Score(scorer, sample.take(altered), folds, evaluation.blocks)
 
-    def check(self, piece: Piece, evaluation: Evaluation, context: Context) -> Finding:
-        where = f" for {piece.name}" if piece.name else ""
+    def check(self, subgroup: Subgroup, evaluation: EvaluatedModel, context: Context) -> LimitCheck:
+        where = f" for {subgroup.name}" if subgroup.name else ""
         called = f"the share of predictions that stay the same {self.measures(evaluation)}{where}"
-        finding = super().check(replace(piece, called=called), evaluation, context)
-        if not piece.name and len(piece.score.sample) < len(evaluation.split.tested):
-            finding.notes.append(f"of the {counted(piece.rows, 'row')} that it changes")
-        return finding
+        limit_check = super().check(replace(subgroup, called=called), evaluation, context)
+        if not subgroup.name and len(subgroup.score.sample) < len(evaluation.split.tested):
+            limit_check.notes.append(f"of the {counted(subgroup.rows, 'row')} that it changes")
+        return limit_check

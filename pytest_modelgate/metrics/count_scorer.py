@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from pytest_modelgate.errors import GateUsageError
-from pytest_modelgate.metrics.counts import Counts, class_counts, ratio, row_counts
-from pytest_modelgate.metrics.sample import YES_OR_NO, Array, Sample, Target
+from pytest_modelgate.data.target_type import YES_OR_NO, Target
+from pytest_modelgate.exceptions import GateUsageError
+from pytest_modelgate.metrics.confusion_counts import Counts, class_counts, ratio, row_counts
 from pytest_modelgate.metrics.scorer import Scorer, has_all_classes
+from pytest_modelgate.metrics.scoring_data import ScoringData
 from pytest_modelgate.metrics.spec import MetricSpec
+from pytest_modelgate.utils.typing import Array
 
 
 class CountScorer(Scorer):
@@ -34,28 +36,28 @@ class CountScorer(Scorer):
         if metric.name == "selection_rate" and self.task in ("multiclass", "multioutput"):
             raise GateUsageError("selection_rate is the share of one class. Name it with label=.")
 
-    def view(self, sample: Sample) -> Sample:
+    def view(self, sample: ScoringData) -> ScoringData:
         sample = super().view(sample)
         if not self.whole_rows:
             return sample
-        right = (sample.truth == sample.output).all(1).view(np.int8)
-        return replace(sample, target=YES_OR_NO, truth=np.ones_like(right), output=right)
+        right = (sample.y_true == sample.y_pred).all(1).view(np.int8)
+        return replace(sample, target=YES_OR_NO, y_true=np.ones_like(right), y_pred=right)
 
-    def value(self, sample: Sample) -> float:
+    def value(self, sample: ScoringData) -> float:
         ours = sample.chances is not None or sample.target.task == "multioutput"
         if self.metric.sklearn and not ours:
             options: dict[str, object] = {}
             if self.metric.average is None:
                 options = {"average": self.average or "binary", "zero_division": 0}
                 options |= {} if self.average else {"pos_label": self.positive}
-            return self.call_sklearn(sample, sample.truth, sample.output, **options)
+            return self.call_sklearn(sample, sample.y_true, sample.y_pred, **options)
         if self.average == "samples":
             shares = ratio(*self.formula(row_counts(sample)))
             return float(np.average(shares, weights=sample.weight))
         values = [self._combine(class_counts(each)) for each in _outputs(sample)]
         return float(self._over_outputs(values)[0])
 
-    def leave_out(self, sample: Sample, blocks: Array, count: int) -> Array:
+    def leave_out(self, sample: ScoringData, blocks: Array, count: int) -> Array:
         if not self.has_shortcut:
             return super().leave_out(sample, blocks, count)
         rests = (class_counts(s, blocks, count).without_each() for s in _outputs(sample))
@@ -86,7 +88,7 @@ class CountScorer(Scorer):
         seen = real if self.metric.average else real + counts.fp
         return np.asarray(seen > 1e-12 * real.sum(1, keepdims=True), float)
 
-    def why_undefined(self, sample: Sample) -> str | None:
+    def why_undefined(self, sample: ScoringData) -> str | None:
         needs = self.metric.needs
         if needs is None or sample.target.task == "multioutput":
             return None
@@ -99,7 +101,7 @@ class CountScorer(Scorer):
         one_class = needs != "positive" and present.sum() < 2
         return "all test rows are of one class" if one_class else None
 
-    def why_undefined_on_slice(self, sample: Sample) -> str | None:
+    def why_undefined_on_slice(self, sample: ScoringData) -> str | None:
         """A slice without positives can still be full of false alarms."""
         reason = self.why_undefined(sample)
         if reason is None or self.metric.name == "balanced_accuracy":
@@ -111,12 +113,12 @@ class CountScorer(Scorer):
             None if (flagged[self.positive] if self.average is None else flagged.any()) else reason
         )
 
-    def fold_can_carry(self, fold: Sample, whole: Sample) -> bool:
+    def fold_can_carry(self, fold: ScoringData, whole: ScoringData) -> bool:
         each_class_counts = self.average == "macro" or self.metric.needs == "both"
         complete = not each_class_counts or has_all_classes(fold, whole)
         return complete and super().fold_can_carry(fold, whole)
 
-    def trials(self, sample: Sample) -> float:
+    def trials(self, sample: ScoringData) -> float:
         if sample.target.task == "multioutput" or self.average in ("samples", "weighted"):
             return sample.even_rows
         if self.average is None:
@@ -136,7 +138,7 @@ def balanced_trials(support: Array) -> float:
     return float(len(present) * (present.min() + 1) - 1) if len(present) else 0.0
 
 
-def _outputs(sample: Sample) -> list[Sample]:
+def _outputs(sample: ScoringData) -> list[ScoringData]:
     if sample.target.task != "multioutput":
         return [sample]
-    return [sample.column(index) for index in range(sample.truth.shape[1])]
+    return [sample.column(index) for index in range(sample.y_true.shape[1])]

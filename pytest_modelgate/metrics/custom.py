@@ -9,9 +9,11 @@ from typing import Any
 
 from sklearn.metrics import get_scorer, get_scorer_names
 
-from pytest_modelgate.errors import GateUsageError
-from pytest_modelgate.metrics.sample import Array, Sample, Target
-from pytest_modelgate.metrics.table import ANY_TASK, LABELS, ONE_LABEL, Metric
+from pytest_modelgate.data.target_type import Target
+from pytest_modelgate.exceptions import GateUsageError
+from pytest_modelgate.metrics.builtin import ANY_TASK, LABELS, ONE_LABEL, Metric
+from pytest_modelgate.metrics.scoring_data import ScoringData
+from pytest_modelgate.utils.typing import Array
 
 # How scikit-learn ends the names of its metrics, and whether higher is then better.
 _ENDINGS = {
@@ -86,14 +88,14 @@ class MetricFunction:
                 "Fix its other arguments with make_scorer or functools.partial."
             ) from None
 
-    def __call__(self, sample: Sample) -> Any:
+    def __call__(self, sample: ScoringData) -> Any:
         target, options = sample.target, self._options | self._weights(sample)
         if target.task == "binary" and self.wants_positive(sample):
             options["pos_label"] = self._positive(target)
         said = _output(sample, (self._fixed | options).get("pos_label"))
-        return self.function(target.labels(sample.truth).copy(), said.copy(), **options)
+        return self.function(target.labels(sample.y_true).copy(), said.copy(), **options)
 
-    def _weights(self, sample: Sample) -> dict[str, Array]:
+    def _weights(self, sample: ScoringData) -> dict[str, Array]:
         parameter = self.parameters.get("sample_weight")
         if sample.weight is None:
             required = parameter and parameter.default is parameter.empty
@@ -108,7 +110,7 @@ class MetricFunction:
             )
         return {"sample_weight": sample.weights.copy()}
 
-    def wants_positive(self, sample: Sample) -> bool:
+    def wants_positive(self, sample: ScoringData) -> bool:
         averaged = sample.method == "predict" and self._fixed.get("average", "binary") != "binary"
         return "pos_label" in self.parameters and "pos_label" not in self._fixed and not averaged
 
@@ -121,14 +123,14 @@ class MetricFunction:
         return target.classes[target.required_positive(self.name)]
 
 
-def _output(sample: Sample, pos_label: object) -> Array:
+def _output(sample: ScoringData, pos_label: object) -> Array:
     """As a scorer gives it: of two classes' scores, those of `pos_label`, or else of the second."""
     target = sample.target
     if sample.method == "predict":
-        return sample.output if target.task == "clustering" else target.labels(sample.output)
+        return sample.y_pred if target.task == "clustering" else target.labels(sample.y_pred)
     if target.task != "binary":
-        return sample.output
-    return sample.output[:, 1 if pos_label is None else target.position(pos_label, "pos_label")]
+        return sample.y_pred
+    return sample.y_pred[:, 1 if pos_label is None else target.position(pos_label, "pos_label")]
 
 
 def _known_direction(function: Any) -> bool | None:

@@ -5,12 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from pytest_modelgate.errors import GateUsageError
+from pytest_modelgate.data.target_type import Target
+from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.metrics.custom import MetricFunction
-from pytest_modelgate.metrics.sample import Array, Sample, Target
 from pytest_modelgate.metrics.scorer import Scorer, has_all_classes
+from pytest_modelgate.metrics.scoring_data import ScoringData
 from pytest_modelgate.metrics.spec import MetricSpec
-from pytest_modelgate.user_code import blamed, quietly
+from pytest_modelgate.utils.typing import Array
+from pytest_modelgate.utils.user_code import quietly, wrap_user_errors
 
 _REPEATS = 4
 _PROBED_ROWS = 5000
@@ -24,7 +26,7 @@ class CustomScorer(Scorer):
         assert isinstance(self.metric.finish, MetricFunction)
         self._function = self.metric.finish
         # The first sample seen. Slices and dummies come later, and share what was learnt from it.
-        self._whole: Sample | None = None
+        self._whole: ScoringData | None = None
         if target.task == "clustering" and not target.classes:
             raise GateUsageError(
                 f"{self.metric.name} compares clusters with known labels. "
@@ -33,7 +35,7 @@ class CustomScorer(Scorer):
         if self.metric.needs == "positive" and self.label is None and self.task == "binary":
             self.label = target.required_positive(self.metric.name)
 
-    def view(self, sample: Sample) -> Sample:
+    def view(self, sample: ScoringData) -> ScoringData:
         sample = super().view(sample)
         if self._whole is None:
             self._whole = sample
@@ -41,7 +43,7 @@ class CustomScorer(Scorer):
                 self._require_steady(sample)
         return sample
 
-    def _require_steady(self, sample: Sample) -> None:
+    def _require_steady(self, sample: ScoringData) -> None:
         """A metric's own noise would be taken for that of the rows, and excuse any drop."""
         with quietly():
             values = [self.value_or_nan(sample) for _ in range(_REPEATS)]
@@ -52,8 +54,8 @@ class CustomScorer(Scorer):
                 "or have it remember its answer for each row."
             )
 
-    def value(self, sample: Sample) -> float:
-        with blamed(f"the metric {self.metric.name}"):
+    def value(self, sample: ScoringData) -> float:
+        with wrap_user_errors(f"the metric {self.metric.name}"):
             value = self._function(sample)
         if np.ndim(value) or np.asarray(value).dtype.kind not in "biuf":
             raise GateUsageError(
@@ -62,13 +64,13 @@ class CustomScorer(Scorer):
             )
         return float(value)
 
-    def asks_for_positive(self, sample: Sample) -> bool:
+    def asks_for_positive(self, sample: ScoringData) -> bool:
         return self.label is None and self._function.wants_positive(sample)
 
-    def fold_can_carry(self, fold: Sample, whole: Sample) -> bool:
+    def fold_can_carry(self, fold: ScoringData, whole: ScoringData) -> bool:
         return has_all_classes(fold, whole)
 
-    def higher_is_better(self, sample: Sample) -> bool | None:
+    def higher_is_better(self, sample: ScoringData) -> bool | None:
         name, function = self.metric.name, self._function
         stated, known = function.greater_is_better, function.known_direction
         if known is not None and stated not in (None, known):
@@ -95,10 +97,10 @@ class CustomScorer(Scorer):
         sample = self._whole.take(random.permutation(len(self._whole))[:_PROBED_ROWS])
 
         def value_of(said: Array) -> float:
-            return self.value_or_nan(replace(sample, output=_as_output(said, sample)))
+            return self.value_or_nan(replace(sample, y_pred=_as_output(said, sample)))
 
-        perfect = value_of(sample.truth)
-        gains = np.array([perfect - value_of(bad.output) for bad in spoilt(sample)])
+        perfect = value_of(sample.y_true)
+        gains = np.array([perfect - value_of(bad.y_pred) for bad in useless_predictions(sample)])
         rises, falls = (gains > 0).any(), (gains < 0).any()
         if rises == falls:
             return None
@@ -108,13 +110,13 @@ class CustomScorer(Scorer):
             return None
         if sample.target.task == "regression":
             # A metric that jumps here, as a share of rows above their target does, has no best end.
-            noise = 1e-6 * sample.truth.std(0) * random.normal(size=sample.truth.shape)
-            if abs(value_of(sample.truth + noise) - perfect) > span / 10:
+            noise = 1e-6 * sample.y_true.std(0) * random.normal(size=sample.y_true.shape)
+            if abs(value_of(sample.y_true + noise) - perfect) > span / 10:
                 return None
         return bool(rises)
 
 
-def _as_output(said: Array, sample: Sample) -> Array:
+def _as_output(said: Array, sample: ScoringData) -> Array:
     """Predictions as the sample's method would give them, if it were all but certain."""
     if sample.method == "predict":
         return said
@@ -125,13 +127,13 @@ def _as_output(said: Array, sample: Sample) -> Array:
     return np.where(chosen, 30.0, -30.0)
 
 
-def spoilt(sample: Sample) -> list[Sample]:
+def useless_predictions(sample: ScoringData) -> list[ScoringData]:
     """The same rows with useless predictions: extremes, a shuffle, then every class wrong."""
-    truth = sample.truth
-    outputs = [np.full_like(truth, value) for value in (truth.min(), truth.max())]
-    outputs.append(np.random.default_rng(0).permutation(truth))
+    y_true = sample.y_true
+    outputs = [np.full_like(y_true, value) for value in (y_true.min(), y_true.max())]
+    outputs.append(np.random.default_rng(0).permutation(y_true))
     # Cluster scores ignore the names of the clusters, so shifting spoils nothing for them.
     if sample.target.task not in ("regression", "clustering"):
         classes = 2 if sample.target.task == "multilabel" else len(sample.target.classes)
-        outputs.append((truth.astype(np.intp) + 1) % classes)
-    return [replace(sample, output=output) for output in outputs]
+        outputs.append((y_true.astype(np.intp) + 1) % classes)
+    return [replace(sample, y_pred=output) for output in outputs]

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from pytest_modelgate.metrics.counts import Counts
-from pytest_modelgate.metrics.sample import Array, Sample
+from pytest_modelgate.metrics.confusion_counts import Counts
+from pytest_modelgate.metrics.scoring_data import ScoringData
+from pytest_modelgate.utils.typing import Array
 
 CALIBRATION_BINS = 10
 
@@ -31,38 +32,38 @@ def precision_area(cuts: Counts) -> Array:
     return np.asarray((np.diff(cuts.tp, prepend=0) * precision).sum(-1) / cuts.tp[..., -1])
 
 
-def real_class_scores(sample: Sample) -> Array:
-    return np.asarray(sample.output[np.arange(len(sample)), sample.truth])
+def real_class_scores(sample: ScoringData) -> Array:
+    return np.asarray(sample.y_pred[np.arange(len(sample)), sample.y_true])
 
 
-def log_losses(sample: Sample) -> Array:
-    floor = np.finfo(sample.output.dtype).eps
+def log_losses(sample: ScoringData) -> Array:
+    floor = np.finfo(sample.y_pred.dtype).eps
     return np.asarray(-np.log(np.maximum(real_class_scores(sample), floor)))
 
 
-def brier_losses(sample: Sample) -> Array:
-    squares = np.einsum("ij,ij->i", sample.output, sample.output)
+def brier_losses(sample: ScoringData) -> Array:
+    squares = np.einsum("ij,ij->i", sample.y_pred, sample.y_pred)
     losses = squares - 2 * real_class_scores(sample) + 1
     return np.asarray(losses / 2 if sample.target.task == "binary" else losses)
 
 
-def calibration_bins(sample: Sample) -> tuple[Array, Array, Array]:
+def calibration_bins(sample: ScoringData) -> tuple[Array, Array, Array]:
     """Each row's stated probability, whether it came true, and its bin."""
     if sample.target.task == "binary":
         column = sample.target.shown_class
-        stated, happened = sample.output[:, column], sample.truth == column
+        stated, happened = sample.y_pred[:, column], sample.y_true == column
     else:
-        stated, happened = sample.output.max(1), sample.output.argmax(1) == sample.truth
+        stated, happened = sample.y_pred.max(1), sample.y_pred.argmax(1) == sample.y_true
     inner_edges = np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1]
     return stated, happened, np.searchsorted(inner_edges, stated)
 
 
-def calibration_gaps(sample: Sample) -> list[Array]:
+def calibration_gaps(sample: ScoringData) -> list[Array]:
     stated, happened, bins = calibration_bins(sample)
     gaps = stated - happened
     return [gaps * (bins == index) for index in range(CALIBRATION_BINS)]
 
 
-def r2_terms(sample: Sample) -> list[Array]:
-    centred = sample.truth - sample.truth.mean(0)
-    return [(sample.output - sample.truth) ** 2, centred, centred**2]
+def r2_terms(sample: ScoringData) -> list[Array]:
+    centred = sample.y_true - sample.y_true.mean(0)
+    return [(sample.y_pred - sample.y_true) ** 2, centred, centred**2]

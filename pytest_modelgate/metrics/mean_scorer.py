@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from pytest_modelgate.errors import GateUsageError
+from pytest_modelgate.data.target_type import Target
+from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.metrics.formulas import calibration_bins
-from pytest_modelgate.metrics.sample import Array, Sample, Target, sum_by
 from pytest_modelgate.metrics.scorer import Scorer, has_all_classes
+from pytest_modelgate.metrics.scoring_data import ScoringData, sum_by
 from pytest_modelgate.metrics.spec import MetricSpec
+from pytest_modelgate.utils.typing import Array
 
 
 class MeanScorer(Scorer):
@@ -19,32 +21,32 @@ class MeanScorer(Scorer):
         if self.task == "multioutput" and isinstance(target.classes[0], str):
             raise GateUsageError(f"{self.metric.name} needs numbers, and these labels are text.")
 
-    def view(self, sample: Sample) -> Sample:
+    def view(self, sample: ScoringData) -> ScoringData:
         sample = super().view(sample)
         if self.task == "multioutput":
-            truth, output = (
-                self.target.labels(codes).astype(float) for codes in (sample.truth, sample.output)
+            y_true, output = (
+                self.target.labels(codes).astype(float) for codes in (sample.y_true, sample.y_pred)
             )
-            sample = replace(sample, target=Target("regression"), truth=truth, output=output)
-        if self.metric.name == "mape" and (zeros := int((sample.truth == 0).sum())):
+            sample = replace(sample, target=Target("regression"), y_true=y_true, y_pred=output)
+        if self.metric.name == "mape" and (zeros := int((sample.y_true == 0).sum())):
             raise GateUsageError(
                 f"MAPE is undefined where the target is 0, which it is in {zeros:,} of the tested "
                 "rows. Use mae or rmse, or leave those rows out."
             )
         return sample
 
-    def value(self, sample: Sample) -> float:
+    def value(self, sample: ScoringData) -> float:
         if self.metric.sklearn is None:
             terms = [np.average(term, 0, sample.weight) for term in self._terms(sample)]
             return float(self._finish(terms))
         if self.task == "binary":
-            return self.call_sklearn(sample, sample.truth, sample.output[:, 1], labels=[0, 1])
+            return self.call_sklearn(sample, sample.y_true, sample.y_pred[:, 1], labels=[0, 1])
         if self.task == "multiclass":
             labels = np.arange(len(self.target.classes))
-            return self.call_sklearn(sample, sample.truth, sample.output, labels=labels)
-        return self.call_sklearn(sample, sample.truth, sample.output)
+            return self.call_sklearn(sample, sample.y_true, sample.y_pred, labels=labels)
+        return self.call_sklearn(sample, sample.y_true, sample.y_pred)
 
-    def leave_out(self, sample: Sample, blocks: Array, count: int) -> Array:
+    def leave_out(self, sample: ScoringData, blocks: Array, count: int) -> Array:
         blocks = blocks.astype(np.intp)
 
         def sums_without(values: Array) -> Array:
@@ -60,26 +62,26 @@ class MeanScorer(Scorer):
         # An output that never varies has no R2 to vary.
         return np.asarray(np.nanmean(np.where(np.isfinite(values), values, np.nan), axis=1))
 
-    def _terms(self, sample: Sample) -> list[Array]:
+    def _terms(self, sample: ScoringData) -> list[Array]:
         assert self.metric.formula is not None
         return list(self.metric.formula(sample))
 
     def _finish(self, means: list[Array]) -> Array:
         return self.metric.finish(*means) if self.metric.finish else means[0]
 
-    def why_undefined(self, sample: Sample) -> str | None:
-        flat = self.metric.name == "r2" and not np.ptp(sample.truth, axis=0).any()
+    def why_undefined(self, sample: ScoringData) -> str | None:
+        flat = self.metric.name == "r2" and not np.ptp(sample.y_true, axis=0).any()
         return "the target is the same in every test row" if flat else None
 
-    def chance_bias(self, sample: Sample) -> float:
+    def chance_bias(self, sample: ScoringData) -> float:
         if self.metric.name != "calibration_error":
             return 0.0
         stated, _, bins = calibration_bins(sample)
         variances = np.bincount(bins, sample.weights**2 * stated * (1 - stated))
         return float(np.sqrt(2 / np.pi * variances).sum() / sample.weights.sum())
 
-    def fold_can_carry(self, fold: Sample, whole: Sample) -> bool:
+    def fold_can_carry(self, fold: ScoringData, whole: ScoringData) -> bool:
         return has_all_classes(fold, whole) and super().fold_can_carry(fold, whole)
 
-    def trials(self, sample: Sample) -> float | None:
+    def trials(self, sample: ScoringData) -> float | None:
         return sample.even_rows if sample.method == "predict_proba" else None

@@ -2,14 +2,16 @@
 
 import numpy as np
 
+from pytest_modelgate.data.target_type import Target
+from pytest_modelgate.metrics.confusion_counts import Counts
 from pytest_modelgate.metrics.count_scorer import balanced_trials
-from pytest_modelgate.metrics.counts import Counts
-from pytest_modelgate.metrics.sample import Array, Sample, Target
 from pytest_modelgate.metrics.scorer import Scorer, has_all_classes
+from pytest_modelgate.metrics.scoring_data import ScoringData
 from pytest_modelgate.metrics.spec import MetricSpec
+from pytest_modelgate.utils.typing import Array
 
 # The standard error is exact up to this many distinct scores of positives, and close beyond.
-_MOST_CUTS = 256
+_MOST_THRESHOLDS = 256
 
 
 class RankScorer(Scorer):
@@ -20,32 +22,32 @@ class RankScorer(Scorer):
         if self.average is None and self.label is None and self.metric.name != "roc_auc":
             target.required_positive(self.metric.name)
 
-    def _classes(self, sample: Sample) -> list[int]:
+    def _classes(self, sample: ScoringData) -> list[int]:
         if self.average is None:
             return [sample.target.shown_class]
         if self.average in ("micro", "samples"):
             return list(range(len(sample.target.classes)))
         return np.flatnonzero(sample.has_both_sides).tolist()
 
-    def value(self, sample: Sample) -> float:
+    def value(self, sample: ScoringData) -> float:
         classes = self._classes(sample)
         if len(classes) == 1:
             return self.call_sklearn(
-                sample, sample.is_class(classes[0]).view(np.int8), sample.output[:, classes[0]]
+                sample, sample.is_class(classes[0]).view(np.int8), sample.y_pred[:, classes[0]]
             )
-        truth = np.column_stack([sample.is_class(position) for position in classes])
-        return self.call_sklearn(sample, truth, sample.output[:, classes], average=self.average)
+        y_true = np.column_stack([sample.is_class(position) for position in classes])
+        return self.call_sklearn(sample, y_true, sample.y_pred[:, classes], average=self.average)
 
-    def leave_out(self, sample: Sample, blocks: Array, count: int) -> Array:
+    def leave_out(self, sample: ScoringData, blocks: Array, count: int) -> Array:
         if not self.has_shortcut:
             return super().leave_out(sample, blocks, count)
         classes = self._classes(sample)
         if self.average == "micro":
             real = np.concatenate([sample.is_class(position) for position in classes])
             weights, blocks = (np.tile(each, len(classes)) for each in (sample.weights, blocks))
-            return self._areas(real, sample.output.T.ravel(), weights, blocks, count)
+            return self._areas(real, sample.y_pred.T.ravel(), weights, blocks, count)
         areas = [
-            self._areas(sample.is_class(c), sample.output[:, c], sample.weight, blocks, count)
+            self._areas(sample.is_class(c), sample.y_pred[:, c], sample.weight, blocks, count)
             for c in classes
         ]
         shares = None
@@ -60,7 +62,7 @@ class RankScorer(Scorer):
         self, real: Array, scores: Array, weight: Array | None, blocks: Array, count: int
     ) -> Array:
         edges = np.unique(scores[real])
-        edges = edges[:: -(-len(edges) // _MOST_CUTS)]
+        edges = edges[:: -(-len(edges) // _MOST_THRESHOLDS)]
         above = np.searchsorted(edges, scores)
         # Scores equal to an edge get a bin of their own, so that ties stay ties.
         bins = 2 * above + (np.append(edges, np.inf)[above] == scores)
@@ -71,18 +73,18 @@ class RankScorer(Scorer):
         assert self.metric.formula is not None
         return np.asarray(self.metric.formula(Counts(tp, fp, tp[:, -1:] - tp, fp[:, -1:] - fp)))
 
-    def why_undefined(self, sample: Sample) -> str | None:
+    def why_undefined(self, sample: ScoringData) -> str | None:
         if sample.has_both_sides.any():
             return None
         if self.task == "binary":
             return self.absent(not sample.support[sample.target.shown_class])
         return "no class has test rows both in and out of it"
 
-    def fold_can_carry(self, fold: Sample, whole: Sample) -> bool:
+    def fold_can_carry(self, fold: ScoringData, whole: ScoringData) -> bool:
         same_sides = (fold.has_both_sides == whole.has_both_sides).all()
         return bool(same_sides) and has_all_classes(fold, whole)
 
-    def trials(self, sample: Sample) -> float:
+    def trials(self, sample: ScoringData) -> float:
         support = sample.even_support
         if self.average is None and self.metric.name != "roc_auc":
             return float(support[sample.target.shown_class])

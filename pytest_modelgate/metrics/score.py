@@ -9,17 +9,19 @@ from typing import Self
 
 import numpy as np
 
-from pytest_modelgate.errors import GateUsageError, NotApplicable, UndefinedScore
-from pytest_modelgate.metrics.blocks import Blocks
+from pytest_modelgate.data.target_type import Target
+from pytest_modelgate.exceptions import GateUsageError, NotApplicable, UndefinedScore
+from pytest_modelgate.metrics.builtin import CLASSES
 from pytest_modelgate.metrics.count_scorer import CountScorer
-from pytest_modelgate.metrics.custom_scorer import CustomScorer, spoilt
+from pytest_modelgate.metrics.custom_scorer import CustomScorer, useless_predictions
+from pytest_modelgate.metrics.jackknife_blocks import Blocks
 from pytest_modelgate.metrics.mean_scorer import MeanScorer
 from pytest_modelgate.metrics.rank_scorer import RankScorer
-from pytest_modelgate.metrics.sample import Array, Sample, Target
 from pytest_modelgate.metrics.scorer import Scorer
+from pytest_modelgate.metrics.scoring_data import ScoringData
 from pytest_modelgate.metrics.spec import MetricSpec
-from pytest_modelgate.metrics.table import CLASSES
-from pytest_modelgate.user_code import quietly
+from pytest_modelgate.utils.typing import Array
+from pytest_modelgate.utils.user_code import quietly
 
 FEWEST_ROWS_IN_FOLD = 5
 _SCORERS: dict[str, type[Scorer]] = {
@@ -41,7 +43,7 @@ class Score:
     def __init__(
         self,
         scorer: Scorer,
-        sample: Sample,
+        sample: ScoringData,
         folds: Sequence[slice],
         blocks: Blocks,
         *,
@@ -51,7 +53,7 @@ class Score:
     ) -> None:
         self.scorer, self.metric, self.blocks = scorer, scorer.metric, blocks
         self.folds = folds
-        self._uncut = None if viewed or sample.method == "predict" else sample
+        self._before_threshold = None if viewed or sample.method == "predict" else sample
         self.sample = sample if viewed else scorer.view(sample)
         self.label = str(scorer.spec)
         # A total counts each row once, however often it is tested.
@@ -71,12 +73,12 @@ class Score:
         if not math.isfinite(self.value):
             raise UndefinedScore(f"{self.label} is {self.value}, not a finite number")
 
-    def _value_of(self, sample: Sample) -> float:
+    def _value_of(self, sample: ScoringData) -> float:
         with nullcontext() if self.metric.family == "custom" else quietly():
             return self.scorer.value(sample)
 
     @cached_property
-    def _fold_samples(self) -> list[Sample]:
+    def _fold_samples(self) -> list[ScoringData]:
         return [self.sample.take(fold) for fold in self.folds]
 
     @cached_property
@@ -117,7 +119,7 @@ class Score:
             scale=1 if isinstance(which, slice) else None,  # One fold holds no repeats.
         )
 
-    def _like(self, sample: Sample, blocks: Blocks) -> Self:
+    def _like(self, sample: ScoringData, blocks: Blocks) -> Self:
         return type(self)(
             self.scorer,
             sample,
@@ -128,7 +130,7 @@ class Score:
             scale=self._scale,
         )
 
-    def of_other(self, sample: Sample) -> Self:
+    def of_other(self, sample: ScoringData) -> Self:
         """The score of other predictions for the same rows."""
         return self._like(self.scorer.view(sample), self.blocks)
 
@@ -161,7 +163,7 @@ class Score:
         with quietly():
             return [
                 float(np.mean([self.scorer.value_or_nan(bad.take(fold)) for fold in folds]))
-                for bad in spoilt(self.sample)
+                for bad in useless_predictions(self.sample)
             ]
 
     @cached_property
@@ -184,20 +186,20 @@ class Score:
         if self.trials is not None:
             return 1 / (self.trials + 1)
         with quietly():
-            blemish = np.nan_to_num(self.scorer.least_error(self.sample), posinf=0)
-        return max(float(blemish), 1e-9 * abs(self.value))
+            change = np.nan_to_num(self.scorer.least_error(self.sample), posinf=0)
+        return max(float(change), 1e-9 * abs(self.value))
 
     @cached_property
     def _blocks(self) -> tuple[Array, int]:
         return self.blocks.of(self.sample.rows, many=self.scorer.has_shortcut)
 
     @cached_property
-    def freedom(self) -> int:
+    def dof(self) -> int:
         """Degrees of freedom: one less than the number of blocks that hold rows."""
         return int(np.count_nonzero(np.bincount(self._blocks[0]))) - 1
 
     @cached_property
-    def swings(self) -> dict[str, Array]:
+    def deviations(self) -> dict[str, Array]:
         """How far each block moves the score, for each way of looking at it.
 
         A vector's length is a standard error, and the difference of two models' vectors gives the
@@ -207,24 +209,24 @@ class Score:
         by_fold = len(self.folds) > 1 and not self.pooled
         # A user's metric may grow with the number of rows, so it is taken as the score is.
         unknown = self.metric.family == "custom"
-        swings = {}
+        deviations = {}
         with quietly():
             if by_fold and (unknown or self.blocks.rows_depend):
                 each = [
                     self.scorer.leave_out(sample, blocks[fold], count)
                     for fold, sample in zip(self.folds, self._fold_samples, strict=True)
                 ]
-                swings["folds"] = _swings(np.nanmean(each, axis=0), blocks)
+                deviations["folds"] = _deviations(np.nanmean(each, axis=0), blocks)
             if not (by_fold and unknown) or self.blocks.rows_depend:
                 values = self.scorer.leave_out(self.sample, blocks, count) * self._scale
                 if by_fold and unknown:
                     values *= np.fmin(1, abs(self.value / np.nanmean(values)))
-                swings["rows"] = _swings(values, blocks)
-            if self.scorer.spec.point and self._uncut is not None:
-                swings["cut"] = self._swings_of_the_cut(self._uncut)
-        return swings
+                deviations["rows"] = _deviations(values, blocks)
+            if self.scorer.spec.point and self._before_threshold is not None:
+                deviations["cut"] = self._threshold_deviations(self._before_threshold)
+        return deviations
 
-    def _swings_of_the_cut(self, uncut: Sample) -> Array:
+    def _threshold_deviations(self, uncut: ScoringData) -> Array:
         """The threshold was chosen on these rows, so it moves with them."""
         blocks, count = self.blocks.of(uncut.rows, many=False)
         values = np.full(count, np.nan)
@@ -233,14 +235,14 @@ class Score:
                 values[block] = self.scorer.value(self.scorer.view(uncut.take(blocks != block)))
             except UndefinedScore:
                 continue
-        return _swings(values * self._scale, blocks)
+        return _deviations(values * self._scale, blocks)
 
     @cached_property
     def error(self) -> float | None:
         """The standard error; `None` where a single block holds all the rows."""
-        if self.freedom < 1:
+        if self.dof < 1:
             return None
-        return max(self.least_error, *(float(np.linalg.norm(s)) for s in self.swings.values()))
+        return max(self.least_error, *(float(np.linalg.norm(s)) for s in self.deviations.values()))
 
     def required_error(self) -> float:
         if self.error is None:
@@ -250,7 +252,7 @@ class Score:
         return self.error
 
 
-def _swings(left_out: Array, blocks: Array) -> Array:
+def _deviations(left_out: Array, blocks: Array) -> Array:
     usable = (np.bincount(blocks, minlength=len(left_out)) > 0) & np.isfinite(left_out)
     count = int(usable.sum())
     if count < 2:

@@ -5,10 +5,12 @@ from dataclasses import replace
 import numpy as np
 import sklearn.metrics
 
-from pytest_modelgate.errors import GateUsageError, ModelError
-from pytest_modelgate.metrics.operating import labels_at_cut
-from pytest_modelgate.metrics.sample import Array, Sample, Target
+from pytest_modelgate.data.target_type import Target
+from pytest_modelgate.exceptions import GateUsageError, ModelError
+from pytest_modelgate.metrics.decision_thresholds import labels_at_threshold
+from pytest_modelgate.metrics.scoring_data import ScoringData
 from pytest_modelgate.metrics.spec import MetricSpec, takes_label
+from pytest_modelgate.utils.typing import Array
 
 
 class Scorer:
@@ -47,18 +49,18 @@ class Scorer:
             advice = "Evaluate the model with modelgate.cluster(model, X)."
         return f"{self.metric.name} does not apply to a {self.task} task. {advice}"
 
-    def view(self, sample: Sample) -> Sample:
+    def view(self, sample: ScoringData) -> ScoringData:
         """The sample as the metric sees it, after `label=` and any cut."""
         if self.label is not None:
             sample = sample.one_against_rest(self.label)
-        if self.spec.cuts_scores and sample.method != "predict":
-            sample = labels_at_cut(sample, self.spec)
+        if self.spec.uses_threshold and sample.method != "predict":
+            sample = labels_at_threshold(sample, self.spec)
         return sample
 
-    def value(self, sample: Sample) -> float:
+    def value(self, sample: ScoringData) -> float:
         raise NotImplementedError
 
-    def value_or_nan(self, sample: Sample) -> float:
+    def value_or_nan(self, sample: ScoringData) -> float:
         """For rows of the plugin's own making, on which a metric need not work."""
         if not sample.weights.any() or self.why_undefined(sample):
             return np.nan
@@ -67,45 +69,47 @@ class Scorer:
         except ModelError:
             return np.nan
 
-    def why_undefined(self, sample: Sample) -> str | None:
+    def why_undefined(self, sample: ScoringData) -> str | None:
         return None
 
-    def why_undefined_on_slice(self, sample: Sample) -> str | None:
+    def why_undefined_on_slice(self, sample: ScoringData) -> str | None:
         return self.why_undefined(sample)
 
-    def asks_for_positive(self, sample: Sample) -> bool:
+    def asks_for_positive(self, sample: ScoringData) -> bool:
         """For a metric that cannot say so until it sees the rows."""
         return False
 
-    def chance_bias(self, sample: Sample) -> float:
+    def chance_bias(self, sample: ScoringData) -> float:
         """What a perfect model would score on these rows, where chance alone makes it worse."""
         return 0.0
 
-    def fold_can_carry(self, fold: Sample, whole: Sample) -> bool:
+    def fold_can_carry(self, fold: ScoringData, whole: ScoringData) -> bool:
         return self.why_undefined(fold) is None
 
-    def leave_out(self, sample: Sample, blocks: Array, count: int) -> Array:
+    def leave_out(self, sample: ScoringData, blocks: Array, count: int) -> Array:
         """The value without each block of rows in turn; NaN where there is none."""
         values = np.full(count, self.value(sample))
         for block in np.unique(blocks):
             values[block] = self.value_or_nan(sample.take(blocks != block))
         return values
 
-    def trials(self, sample: Sample) -> float | None:
+    def trials(self, sample: ScoringData) -> float | None:
         """How many right-or-wrong outcomes the value rests on, where that has a meaning."""
         return None
 
-    def least_error(self, sample: Sample) -> float:
+    def least_error(self, sample: ScoringData) -> float:
         """For a metric without trials: the change that the smallest blemish makes."""
-        return abs(self.value_or_nan(_blemished(sample)) - self.value(sample))
+        return abs(self.value_or_nan(_with_one_small_error(sample)) - self.value(sample))
 
-    def higher_is_better(self, sample: Sample) -> bool | None:
+    def higher_is_better(self, sample: ScoringData) -> bool | None:
         return self.metric.higher_is_better
 
-    def call_sklearn(self, sample: Sample, truth: Array, output: Array, **options: object) -> float:
+    def call_sklearn(
+        self, sample: ScoringData, y_true: Array, output: Array, **options: object
+    ) -> float:
         function = getattr(sklearn.metrics, str(self.metric.sklearn))
         with sklearn.config_context(skip_parameter_validation=True):
-            return float(function(truth, output, sample_weight=sample.weight, **options))
+            return float(function(y_true, output, sample_weight=sample.weight, **options))
 
     def absent(self, positive: bool) -> str:
         position = self.target.shown_class if self.label is None else self.label
@@ -113,20 +117,20 @@ class Scorer:
         return f"no test row is of {'class' if positive else 'a class other than'} {name!r}"
 
 
-def has_all_classes(fold: Sample, whole: Sample) -> bool:
+def has_all_classes(fold: ScoringData, whole: ScoringData) -> bool:
     if whole.target.task not in ("binary", "multiclass", "multilabel"):
         return True
     return bool(((fold.support > 0) == (whole.support > 0)).all())
 
 
-def _blemished(sample: Sample) -> Sample:
+def _with_one_small_error(sample: ScoringData) -> ScoringData:
     """Numbers off by a rounding error, or one row of the rarest class got wrong."""
     if sample.target.task == "regression":
-        return replace(sample, output=sample.output + 1e-6 * sample.truth.std(0))
+        return replace(sample, y_pred=sample.y_pred + 1e-6 * sample.y_true.std(0))
     if sample.target.task not in ("binary", "multiclass") or sample.method != "predict":
         return sample
     rarest = np.where(sample.support > 0, sample.support, np.inf).argmin()
-    output = sample.output.copy()
-    row = np.argmax((sample.truth == rarest) & (output == rarest))
+    output = sample.y_pred.copy()
+    row = np.argmax((sample.y_true == rarest) & (output == rarest))
     output[row] = (rarest + 1) % len(sample.target.classes)
-    return replace(sample, output=output)
+    return replace(sample, y_pred=output)

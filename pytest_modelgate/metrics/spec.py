@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
-from pytest_modelgate import arguments
-from pytest_modelgate.errors import GateUsageError
+from pytest_modelgate.data.target_type import Target
+from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.metrics import custom
-from pytest_modelgate.metrics.sample import Target
-from pytest_modelgate.metrics.table import ALIASES, LABELS, METRICS, SCORES, Metric
-from pytest_modelgate.text import did_you_mean
+from pytest_modelgate.metrics.builtin import ALIASES, LABELS, METRICS, SCORES, Metric
+from pytest_modelgate.utils import arguments
+from pytest_modelgate.utils.formatting import did_you_mean
 
 AVERAGES = ("macro", "weighted", "micro", "samples")
 # The options that pick an operating point, and the metric that each holds fixed.
@@ -66,13 +66,17 @@ class MetricSpec:
         return cls.parse(_DEFAULTS.get(target.task, "balanced_accuracy"), **options)
 
     @property
-    def cuts_scores(self) -> bool:
+    def sign(self) -> int:
+        return -1 if self.negated else 1
+
+    @property
+    def uses_threshold(self) -> bool:
         return self.threshold is not None or self.point is not None
 
     def methods(self, target: Target) -> tuple[str, ...]:
         """The model methods that can feed this metric, in scikit-learn's order of preference."""
         many_way_auc = self.metric.name == "roc_auc" and target.task == "multiclass"
-        return SCORES if self.cuts_scores or many_way_auc else self.metric.reads
+        return SCORES if self.uses_threshold or many_way_auc else self.metric.reads
 
     def __str__(self) -> str:
         options = [

@@ -7,31 +7,31 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from pytest_modelgate.errors import GateUsageError
-from pytest_modelgate.record import file
+from pytest_modelgate.exceptions import GateUsageError
+from pytest_modelgate.record import json_file
 from pytest_modelgate.record.entries import Entry, Key, Mode, change_for
-from pytest_modelgate.results import Claim
-from pytest_modelgate.text import number
+from pytest_modelgate.results import PendingEntry
+from pytest_modelgate.utils.formatting import number
 
 _LOCK_SECONDS = 60
 _MOST_LISTED = 40
 
 
 def update(
-    path: Path, mode: Mode, claims: list[Claim], is_gone: Callable[[str], bool] | None
+    path: Path, mode: Mode, pending: list[PendingEntry], is_gone: Callable[[str], bool] | None
 ) -> list[str]:
     """Returns what was done, in words."""
-    _require_distinct(claims)
+    _require_distinct(pending)
     # Beside the record, the lock would be one more file in the user's repository.
     name = hashlib.sha256(bytes(path.resolve())).hexdigest()[:16]
     with FileLock(Path(tempfile.gettempdir(), f"modelgate-{name}.lock"), _LOCK_SECONDS, 0o666):
         # Read again: another run may have written since this one began.
-        entries = file.read(path)
-        changes = _apply(entries, mode, claims)
+        entries = json_file.read(path)
+        changes = _apply(entries, mode, pending)
         for key in [key for key in entries if is_gone and is_gone(key.test)]:
             changes.append(("dropped", f"{key}: {number(entries.pop(key).score)}"))
         if changes:
-            file.write(path, entries)
+            json_file.write(path, entries)
     kinds = [kind for kind, _ in changes]
     totals = ", ".join(f"{kinds.count(kind):,} {kind}" for kind in dict.fromkeys(kinds))
     # What was lost matters most, so it is never among those left unlisted.
@@ -42,9 +42,11 @@ def update(
     return [f"{path.name}: {totals or 'nothing to change'}", *lines]
 
 
-def _apply(entries: dict[Key, Entry], mode: Mode, claims: list[Claim]) -> list[tuple[str, str]]:
+def _apply(
+    entries: dict[Key, Entry], mode: Mode, pending: list[PendingEntry]
+) -> list[tuple[str, str]]:
     changes: list[tuple[str, str]] = []
-    for claim in claims:
+    for claim in pending:
         key, now = Key(*claim.key), Entry(**claim.entry)
         before = entries.get(key)
         if change := change_for(before, now, claim.sign, claim.tolerance, mode):
@@ -56,9 +58,9 @@ def _apply(entries: dict[Key, Entry], mode: Mode, claims: list[Claim]) -> list[t
     return changes
 
 
-def _require_distinct(claims: list[Claim]) -> None:
-    seen: dict[Key, Claim] = {}
-    for claim in claims:
+def _require_distinct(pending: list[PendingEntry]) -> None:
+    seen: dict[Key, PendingEntry] = {}
+    for claim in pending:
         key = Key(*claim.key)
         if seen.setdefault(key, claim).entry != claim.entry:
             raise GateUsageError(

@@ -1,7 +1,7 @@
 """Verdicts as properties of a test case in `--junitxml`."""
 
 from pytest_modelgate.results import TestResult
-from pytest_modelgate.text import printable
+from pytest_modelgate.utils.formatting import printable
 
 PREFIX = "modelgate "
 

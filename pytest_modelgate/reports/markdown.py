@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from pytest_modelgate.reports.rows import remarks, score_cell
+from pytest_modelgate.reports.table_cells import remarks, score_cell
 from pytest_modelgate.results import Run, TestResult
-from pytest_modelgate.text import printable
+from pytest_modelgate.utils.formatting import printable
 
 # GitHub takes 65,536 characters in a comment, and 1 MiB in a job summary.
 MOST_BYTES = 65_000

@@ -7,9 +7,9 @@ from itertools import groupby, islice, zip_longest
 
 from tabulate import tabulate
 
-from pytest_modelgate.reports.rows import remarks, score_cell
+from pytest_modelgate.reports.table_cells import remarks, score_cell
 from pytest_modelgate.results import EvaluationResult, Run, TestResult
-from pytest_modelgate.text import counted, printable
+from pytest_modelgate.utils.formatting import counted, printable
 
 # Beyond this many gates, tests that pass are counted and not listed.
 MOST_LISTED = 60

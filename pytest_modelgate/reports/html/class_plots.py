@@ -8,10 +8,10 @@ import numpy as np
 from markupsafe import Markup
 lazy from matplotlib.axes import Axes
 
-from pytest_modelgate.reports.html.canvas import DASHES, INK, SERIES, dots, guide, plot, ring
-from pytest_modelgate.reports.html.outline import Section
+from pytest_modelgate.reports.html.page_structure import Section
 from pytest_modelgate.reports.html.panel import Panel
-from pytest_modelgate.text import number
+from pytest_modelgate.reports.html.svg import DASHES, INK, SERIES, dots, guide, plot, ring
+from pytest_modelgate.utils.formatting import number
 
 _SHARES = (-0.02, 1.02)
 _MOST_THRESHOLDS = 5

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 lazy from matplotlib.axes import Axes
 
-from pytest_modelgate.reports.html.canvas import HEIGHT, INK, SERIES, guide, plot
-from pytest_modelgate.reports.html.outline import Section
+from pytest_modelgate.reports.html.page_structure import Section
 from pytest_modelgate.reports.html.panel import Panel
-from pytest_modelgate.text import number
+from pytest_modelgate.reports.html.svg import HEIGHT, INK, SERIES, guide, plot
+from pytest_modelgate.utils.formatting import number
 
 
 def silhouettes(picture: dict[str, Any], section: Section) -> Iterator[Panel]:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 lazy from matplotlib.axes import Axes
 
-from pytest_modelgate.reports.html.canvas import DASHES, SERIES, dots, plot, short
-from pytest_modelgate.reports.html.outline import Section
+from pytest_modelgate.reports.html.page_structure import Section
 from pytest_modelgate.reports.html.panel import Panel
+from pytest_modelgate.reports.html.svg import DASHES, SERIES, dots, plot, short
 from pytest_modelgate.results import Curve
 
 _MOST_LABELS = 6

@@ -7,10 +7,10 @@ import numpy as np
 from markupsafe import Markup
 lazy from matplotlib.axes import Axes
 
-from pytest_modelgate.reports.html.canvas import INK, SERIES, dots, guide, plot, short
-from pytest_modelgate.reports.html.outline import Section
+from pytest_modelgate.reports.html.page_structure import Section
 from pytest_modelgate.reports.html.panel import Panel
-from pytest_modelgate.text import number
+from pytest_modelgate.reports.html.svg import INK, SERIES, dots, guide, plot, short
+from pytest_modelgate.utils.formatting import number
 
 _OPACITIES = (0.22, 0.36, 0.55, 0.78, 1)
 _RESIDUAL = "actual \N{MINUS SIGN} predicted"

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 lazy from matplotlib.image import imsave
 
-from pytest_modelgate.metrics.counts import ratio
-from pytest_modelgate.metrics.sample import Array
-from pytest_modelgate.reports.html.outline import Section
+from pytest_modelgate.metrics.confusion_counts import ratio
+from pytest_modelgate.reports.html.page_structure import Section
 from pytest_modelgate.reports.html.panel import Panel
 from pytest_modelgate.reports.html.templating import fragment
+from pytest_modelgate.utils.typing import Array
 
 # Beyond this many classes, numbers no longer fit in the cells.
 MOST_IN_A_MATRIX = 12

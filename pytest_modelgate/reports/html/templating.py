@@ -5,8 +5,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from pytest_modelgate.reports.rows import remarks, score_cell
-from pytest_modelgate.text import counted, number, printable
+from pytest_modelgate.reports.table_cells import remarks, score_cell
+from pytest_modelgate.utils.formatting import counted, number, printable
 
 
 def _readable(value: Any) -> Any:

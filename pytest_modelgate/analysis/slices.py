@@ -1,0 +1,49 @@
+"""The slices that `by=` names."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pytest_modelgate.data.containers import column_label
+from pytest_modelgate.data.dataset import Data
+from pytest_modelgate.exceptions import GateUsageError
+from pytest_modelgate.utils.typing import Array
+
+MOST_SLICES = 500
+FEWEST_ROWS = 30
+
+
+def value_name(column: object, value: Any) -> str:
+    if pd.isna(value):
+        return f"{column_label(column)} is missing"
+    # Whole numbers turn to floats once one is missing; their slices keep their names.
+    whole = isinstance(value, float) and value.is_integer()
+    return f"{column_label(column)} = {int(value) if whole else value}"
+
+
+def slices_by(
+    data: Data, by: tuple[object, ...], rows: Array, fold: slice | None = None
+) -> Iterator[tuple[str, Array]]:
+    """Each combination of values that occurs, and where it stands among `rows`."""
+    columns = data.columns(by)
+    codes = np.zeros(len(data), np.int64)
+    for name, values in columns.items():
+        own, distinct = pd.factorize(values, sort=True, use_na_sentinel=False)
+        codes, combinations = pd.factorize(codes * len(distinct) + own, sort=True)
+        if len(combinations) > MOST_SLICES:
+            raise GateUsageError(
+                f"by={name!r} gives {len(combinations):,} slices, and the limit is {MOST_SLICES}. "
+                "Bin it, as with pandas.qcut, and pass that as slices=; "
+                "or let max_slice_drop search it."
+            )
+    positions = np.arange(len(rows))[fold or slice(None)]
+    tested = codes[rows[positions]].astype(np.int16)
+    order = np.argsort(tested, kind="stable")
+    for which in np.split(positions[order], np.flatnonzero(np.diff(tested[order])) + 1):
+        row = rows[which[0]]
+        yield (
+            ", ".join(value_name(name, values.iloc[row]) for name, values in columns.items()),
+            which,
+        )

@@ -1,0 +1,277 @@
+"""The `modelgate` fixture."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+
+from pytest_modelgate.evaluation.call import Call
+from pytest_modelgate.evaluation.comparison import Comparison
+from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
+from pytest_modelgate.evaluation.evaluation import Evaluation
+from pytest_modelgate.exceptions import GateUsageError
+
+
+class ModelGate:
+    """The `modelgate` fixture. Its methods make the evaluations that a test's gates check.
+
+    Examples
+    --------
+    >>> @pytest.mark.min_accuracy(0.9)
+    ... def test_model(modelgate):
+    ...     modelgate.cross_validate(model, X, y)
+    """
+
+    def __init__(self, evaluate: Callable[[Call], list[EvaluatedModel]]) -> None:
+        self._evaluate = evaluate
+
+    def cross_validate(
+        self,
+        model: Any,
+        X: Any,
+        y: Any,
+        *,
+        cv: Any = None,
+        groups: Any = None,
+        time: Any = None,
+        sample_weight: Any = None,
+        pos_label: Any = None,
+        slices: Any = None,
+        task: Literal["classification", "regression"] | None = None,
+        name: str | None = None,
+    ) -> Evaluation:
+        """Fit a clone of the model on each fold, and predict the rows that the fold leaves out.
+
+        Parameters
+        ----------
+        model : estimator or callable
+            An unfitted estimator, or a function of no arguments that builds one.
+        X : array-like, dataframe or sparse matrix
+            The features, one row per sample.
+        y : array-like
+            The targets.
+        cv : int, float, splitter or iterable, optional
+            The number of folds, the test share of one split, a splitter, or (train, test) pairs.
+            The default is the `modelgate_cv` setting.
+        groups : array-like or str, optional
+            Each row's group, or the name of that column. Rows of one group are not independent.
+        time : array-like, str or False, optional
+            Each row's time, or the name of that column. A date index is used unless this is False.
+        sample_weight : array-like or str, optional
+            Each row's weight, or the name of that column.
+        pos_label : label, optional
+            The positive class, if there are two classes. For 0/1 and -1/1 labels it is 1.
+        slices : dataframe or dict, optional
+            Further columns for `by=`, which the model does not see.
+        task : {"classification", "regression"}, optional
+            Needed only if neither the model nor the targets tell.
+        name : str, optional
+            What reports, the score record and `only=` call this evaluation.
+
+        Returns
+        -------
+        Evaluation
+
+        Examples
+        --------
+        >>> evaluation = modelgate.cross_validate(model, X, y, cv=10)
+        """
+        return Evaluation(*self._evaluate(Call("cross_validate", locals())))
+
+    def compare(
+        self,
+        models: Mapping[str, Any],
+        X: Any,
+        y: Any,
+        *,
+        cv: Any = None,
+        groups: Any = None,
+        time: Any = None,
+        sample_weight: Any = None,
+        pos_label: Any = None,
+        slices: Any = None,
+        task: Literal["classification", "regression"] | None = None,
+    ) -> Comparison:
+        """Cross-validate several models on the same folds.
+
+        Parameters
+        ----------
+        models : dict
+            Two or more unfitted estimators, by name.
+        X : array-like, dataframe or sparse matrix
+            The features, one row per sample.
+        y : array-like
+            The targets.
+        cv : int, float, splitter or iterable, optional
+            The number of folds, the test share of one split, a splitter, or (train, test) pairs.
+            The default is the `modelgate_cv` setting.
+        groups : array-like or str, optional
+            Each row's group, or the name of that column. Rows of one group are not independent.
+        time : array-like, str or False, optional
+            Each row's time, or the name of that column. A date index is used unless this is False.
+        sample_weight : array-like or str, optional
+            Each row's weight, or the name of that column.
+        pos_label : label, optional
+            The positive class, if there are two classes. For 0/1 and -1/1 labels it is 1.
+        slices : dataframe or dict, optional
+            Further columns for `by=`, which the model does not see.
+        task : {"classification", "regression"}, optional
+            Needed only if neither the model nor the targets tell.
+
+        Returns
+        -------
+        Comparison
+
+        Examples
+        --------
+        >>> comparison = modelgate.compare({"linear": model, "bayes": GaussianNB()}, X, y)
+        """
+        named = isinstance(models, Mapping) and all(isinstance(n, str) and n for n in models)
+        if not named or len(models) < 2:
+            raise GateUsageError(
+                "compare takes two or more models by name: {'lr': ..., 'svm': ...}."
+            )
+        return Comparison(self._evaluate(Call("compare", locals())))
+
+    def holdout(
+        self,
+        model: Any,
+        X_test: Any,
+        y_test: Any,
+        *,
+        train: tuple[Any, Any] | None = None,
+        groups: Any = None,
+        time: Any = None,
+        sample_weight: Any = None,
+        pos_label: Any = None,
+        slices: Any = None,
+        task: Literal["classification", "regression"] | None = None,
+        name: str | None = None,
+    ) -> Evaluation:
+        """Score a fitted model on rows that it has not seen. The model is never refitted.
+
+        Parameters
+        ----------
+        model : estimator
+            A fitted model with a `predict` method.
+        X_test, y_test : array-like
+            The test features and targets.
+        train : tuple, optional
+            The (X, y) that the model learnt from. Dummy baselines and some gates use it.
+        groups : array-like or str, optional
+            Each row's group, or the name of that column. Rows of one group are not independent.
+        time : array-like, str or False, optional
+            Each row's time, or the name of that column. A date index is used unless this is False.
+        sample_weight : array-like or str, optional
+            Each row's weight, or the name of that column.
+        pos_label : label, optional
+            The positive class, if there are two classes. For 0/1 and -1/1 labels it is 1.
+        slices : dataframe or dict, optional
+            Further columns for `by=`, which the model does not see.
+        task : {"classification", "regression"}, optional
+            Needed only if neither the model nor the targets tell.
+        name : str, optional
+            What reports, the score record and `only=` call this evaluation.
+
+        Returns
+        -------
+        Evaluation
+
+        Examples
+        --------
+        >>> evaluation = modelgate.holdout(model.fit(X[::2], y[::2]), X[1::2], y[1::2])
+        """
+        return Evaluation(*self._evaluate(Call("holdout", locals())))
+
+    def predictions(
+        self,
+        y_true: Any,
+        y_pred: Any = None,
+        *,
+        y_score: Any = None,
+        y_train: Any = None,
+        classes: Any = None,
+        groups: Any = None,
+        time: Any = None,
+        sample_weight: Any = None,
+        pos_label: Any = None,
+        slices: Any = None,
+        task: Literal["classification", "regression"] | None = None,
+        name: str | None = None,
+    ) -> Evaluation:
+        """Score predictions that were made elsewhere, by any framework or service.
+
+        Parameters
+        ----------
+        y_true : array-like
+            The true targets.
+        y_pred : array-like, optional
+            The predicted labels or numbers.
+        y_score : array-like, optional
+            Probabilities or logits: a column for each class, or one for the positive class.
+        y_train : array-like, optional
+            The training targets, for dummy baselines to learn from.
+        classes : list, optional
+            All the classes, in the order of the columns of `y_score`.
+        groups : array-like or str, optional
+            Each row's group, or the name of that column. Rows of one group are not independent.
+        time : array-like, str or False, optional
+            Each row's time, or the name of that column. A date index is used unless this is False.
+        sample_weight : array-like or str, optional
+            Each row's weight, or the name of that column.
+        pos_label : label, optional
+            The positive class, if there are two classes. For 0/1 and -1/1 labels it is 1.
+        slices : dataframe or dict, optional
+            Further columns for `by=`, which the model does not see.
+        task : {"classification", "regression"}, optional
+            Needed only if neither the model nor the targets tell.
+        name : str, optional
+            What reports, the score record and `only=` call this evaluation.
+
+        Returns
+        -------
+        Evaluation
+
+        Examples
+        --------
+        >>> evaluation = modelgate.predictions([0, 1, 1, 0], y_score=[0.1, 0.8, 0.7, 0.4])
+        """
+        return Evaluation(*self._evaluate(Call("predictions", locals())))
+
+    def cluster(
+        self,
+        model: Any,
+        X: Any,
+        y: Any = None,
+        *,
+        groups: Any = None,
+        sample_weight: Any = None,
+        slices: Any = None,
+        name: str | None = None,
+    ) -> Evaluation:
+        """Fit a clone of a clusterer on all the rows.
+
+        Parameters
+        ----------
+        model : estimator or callable
+            An unfitted clusterer, or a function of no arguments that builds one.
+        X : array-like, dataframe or sparse matrix
+            The features, one row per sample.
+        y : array-like, optional
+            Known labels to compare the clusters with.
+        groups : array-like or str, optional
+            Each row's group, or the name of that column. Rows of one group are not independent.
+        sample_weight : array-like or str, optional
+            Each row's weight, or the name of that column.
+        slices : dataframe or dict, optional
+            Further columns for `by=`, which the model does not see.
+        name : str, optional
+            What reports, the score record and `only=` call this evaluation.
+
+        Returns
+        -------
+        Evaluation
+
+        Examples
+        --------
+        >>> evaluation = modelgate.cluster(KMeans(3), X)
+        """
+        return Evaluation(*self._evaluate(Call("cluster", locals())))

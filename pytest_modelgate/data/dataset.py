@@ -1,0 +1,216 @@
+"""The rows of an evaluation: checked, lined up, and copied, so that later edits change nothing."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pytest_modelgate.data import containers, targets
+from pytest_modelgate.data.containers import PANDAS
+from pytest_modelgate.data.excluded_columns import ExcludedColumns
+from pytest_modelgate.data.settings import Settings
+from pytest_modelgate.data.snapshot import snapshot
+from pytest_modelgate.data.target_type import Target
+from pytest_modelgate.exceptions import GateUsageError
+from pytest_modelgate.utils.formatting import did_you_mean, listed
+from pytest_modelgate.utils.typing import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    # X and y are what a model is given; `truth` is y as metrics see it.
+    X: Any
+    y: Any
+    y_true: Array
+    target: Target
+    weight: Array | None = None
+    groups: Array | None = None
+    # Each row's rank among `moments`, the distinct times in order.
+    time: Array | None = None
+    timestamps: pd.Index | None = None
+    index: pd.Index | None = None
+    slices: pd.DataFrame | None = None
+    # What a model that came fitted had learnt from.
+    train: Data | None = None
+    # What the user calls each of the groups.
+    group_names: pd.Index | None = None
+    # Columns that were moved from X to `slices`.
+    set_aside: ExcludedColumns | None = None
+
+    def __len__(self) -> int:
+        return len(self.y_true)
+
+    def row_names(self, rows: Array) -> list[str]:
+        """Index labels where they tell rows apart, else positions."""
+        named = self.index is not None and self.index.is_unique
+        return [str(row) for row in (self.index[rows] if named else rows)]  # type: ignore[index]
+
+    def columns(self, names: Iterable[object]) -> dict[Any, pd.Series]:
+        """Columns of `slices` or of X."""
+        in_slices, in_X = containers.column_names(self.slices), containers.column_names(self.X)
+        found = {}
+        for name in names:
+            if name not in in_slices and name not in in_X:
+                raise _no_column(name, in_slices + in_X, "Pass other columns as slices=.")
+            found[name] = containers.column(self.slices if name in in_slices else self.X, name)
+        return found
+
+
+def read_data(
+    X: Any,
+    y: Any,
+    kind: targets.Kind,
+    settings: Settings,
+    other_labels: Iterable[Array] = (),
+    *,
+    values: Array | None = None,
+    is_copy: bool = False,
+) -> Data:
+    """`values` is y made plain, where the caller has needed that already."""
+    per_row = {key: _per_row(key, getattr(settings, key), X) for key in ("sample_weight", "groups")}
+    time = None if settings.time is False else _per_row("time", settings.time, X)
+    containers.check_lined_up({"X": X, "y": y, **per_row, "time": time})
+    if y is None:
+        y_true, target = np.zeros(containers.row_count("X", X), np.int8), Target("clustering")
+    else:
+        values = targets.plain("y", y) if values is None else values
+        target = targets.describe(y, values, kind, settings.pos_label, other_labels)
+        y_true, y = targets.encode("y", values, target), targets.like(y, values)
+    indexes = _indexes(X, y)
+    if settings.time is None and kind != "clustering":
+        time = _dates(indexes)
+    ranks, timestamps = (None, None) if time is None else _ranks(time)
+    groups = per_row["groups"]
+    groups, group_names = (None, None) if groups is None else _codes("groups", groups)
+    data = Data(
+        X if is_copy else snapshot(X),
+        y,
+        y_true,
+        target,
+        _weights(per_row["sample_weight"]),
+        groups,
+        ranks,
+        timestamps,
+        indexes[0] if indexes else None,
+        group_names=group_names,
+    )
+    return with_slices(data, settings.slices)
+
+
+def with_training_rows(data: Data, X: Any, y: Any) -> Data:
+    containers.check_lined_up({"X_train": X, "y_train": y})
+    values = targets.plain("y_train", y)
+    if values.shape[1:] != data.y_true.shape[1:]:
+        raise GateUsageError("y_train must have the same columns as the targets that are tested.")
+    y_true = targets.encode("y_train", values, data.target)
+    dates = _dates(_indexes(X, y))
+    time = None if dates is None else _ranks(dates)[0]
+    train = Data(snapshot(X), targets.like(y, values), y_true, data.target, time=time)
+    return replace(data, train=train)
+
+
+def without_named_columns(data: Data, settings: Settings) -> Data:
+    """A column of groups or weights often follows the target, and is not there in use."""
+    named = {key: getattr(settings, key) for key in ("groups", "sample_weight")}
+    keywords = {name: key for key, name in named.items() if isinstance(name, str)}
+    if not keywords:
+        return data
+    aside = ExcludedColumns(keywords, containers.column_names(data.X))
+    if not aside.features:
+        raise GateUsageError(f"X has no columns left. {aside.explanation}")
+    return replace(
+        _with_more_slices(data, containers.columns(data.X, list(keywords)), wins=False),
+        X=containers.with_columns(data.X, aside.features),
+        set_aside=aside,
+    )
+
+
+def _with_more_slices(data: Data, named: dict[Any, Any], wins: bool = True) -> Data:
+    known = {} if data.slices is None else dict(data.slices.items())
+    return replace(data, slices=snapshot(pd.DataFrame(known | named if wins else named | known)))
+
+
+def with_slices(data: Data, slices: Any) -> Data:
+    if slices is None:
+        return data
+    if isinstance(slices, Mapping):
+        named = dict(slices)
+    elif names := containers.column_names(slices):
+        containers.check_lined_up({"X": data.X, "y": data.y, "slices": slices})
+        return _with_more_slices(data, containers.columns(slices, names))
+    elif getattr(slices, "name", None):
+        named = {slices.name: slices}
+    else:
+        raise GateUsageError("slices must be a frame, or a dict such as {'region': values}.")
+    for name, values in named.items():
+        containers.check_lined_up({"X": data.X, "y": data.y, f"slices[{name!r}]": values})
+    return _with_more_slices(data, {name: pd.Series(each).array for name, each in named.items()})
+
+
+def _no_column(name: object, known: list[Any], advice: str) -> GateUsageError:
+    names = [each for each in known if isinstance(each, str)]
+    hint = did_you_mean(name, names) or (f" The columns are {listed(names)}." if names else "")
+    return GateUsageError(f"There is no column called {name!r}.{hint} {advice}")
+
+
+def _per_row(keyword: str, value: Any, X: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if value not in containers.column_names(X):
+        raise _no_column(value, containers.column_names(X), f"{keyword}= also takes the values.")
+    return X[value]
+
+
+def _weights(values: Any) -> Array | None:
+    if values is None:
+        return None
+    weight = targets.plain("sample_weight", values)
+    if weight.ndim > 1 or targets.is_text(weight) or weight.min() < 0 or not weight.any():
+        raise GateUsageError("sample_weight must be one number per row: none negative, not all 0.")
+    return weight.astype(float)
+
+
+def _one_column(name: str, values: Any) -> pd.Series:
+    if len(containers.column_names(values)) > 1:
+        raise GateUsageError(f"{name} must be one value per row. Join its columns into one.")
+    if names := containers.column_names(values):
+        return containers.column(values, names[0])
+    return pd.Series(
+        values if isinstance(values, (*PANDAS, pd.Index, list)) else np.asarray(values)
+    )
+
+
+def _codes(name: str, values: Any) -> tuple[Array, pd.Index]:
+    codes, distinct = pd.factorize(_one_column(name, values), sort=True)
+    targets.refuse_rows(name, codes < 0, "missing")
+    return codes, distinct
+
+
+def _indexes(X: Any, y: Any) -> list[pd.Index]:
+    return [each.index for each in (X, y) if isinstance(each, PANDAS)]
+
+
+def _dates(indexes: list[pd.Index]) -> pd.Index | None:
+    for index in indexes:
+        for values in map(index.get_level_values, range(index.nlevels)):
+            kinds = values.categories if isinstance(values, pd.CategoricalIndex) else values
+            if kinds.inferred_type in ("datetime64", "datetime", "date", "period"):
+                return values if kinds is values else values.astype(kinds.dtype)
+    return None
+
+
+def _ranks(values: Any) -> tuple[Array, pd.Index]:
+    times = _one_column("time", values)
+    if isinstance(times.dtype, pd.CategoricalDtype) and not times.dtype.ordered:
+        times = times.astype(object)
+    if pd.api.types.infer_dtype(times) == "string":
+        try:
+            times = pd.to_datetime(times, format="ISO8601", utc=True)
+        except ValueError:
+            raise GateUsageError(
+                "time is text that is not in year-month-day order, so it cannot be sorted safely. "
+                "Parse it with pandas.to_datetime(values, format=...)."
+            ) from None
+    return _codes("time", times)

@@ -1,0 +1,68 @@
+"""The folds of an evaluation."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+
+from pytest_modelgate.data.dataset import Data
+from pytest_modelgate.utils.typing import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    test: Array
+    rows: int
+    # None stands for all other rows, which keeps leave-one-out from needing rows x rows of memory.
+    given_train: Array | None = None
+    # Those of the other rows that are not trained on.
+    dropped: Array | None = None
+
+    @property
+    def listed_train(self) -> Array | None:
+        """The training rows, unless they are simply all that are not tested."""
+        return self.given_train if self.dropped is None else self.train
+
+    @property
+    def train(self) -> Array:
+        if self.given_train is not None:
+            return self.given_train
+        others = np.ones(self.rows, bool)
+        others[self.test] = False
+        if self.dropped is not None:
+            others[self.dropped] = False
+        return np.flatnonzero(others)
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    folds: list[Fold]
+    description: str
+    # Each row's rank in time, where the folds run forward.
+    time: Array | None = None
+
+    @cached_property
+    def tested(self) -> Array:
+        return np.concatenate([fold.test for fold in self.folds])
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        return spans(len(fold.test) for fold in self.folds)
+
+
+def spans(lengths: Iterable[int]) -> list[slice]:
+    """Where each part stands once the parts are joined."""
+    return [slice(*ends) for ends in pairwise(accumulate(lengths, initial=0))]
+
+
+def all_rows(data: Data, description: str) -> Split:
+    everything = np.arange(len(data))
+    return Split([Fold(everything, len(data), everything)], description, data.time)
+
+
+def uses_groups(splitter: Any) -> bool:
+    routing = getattr(splitter, "get_metadata_routing", None)
+    return bool(routing and routing().consumes("split", ["groups"]))

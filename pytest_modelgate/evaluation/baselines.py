@@ -1,0 +1,106 @@
+"""A baseline of the user's own, scored on the same rows as the model."""
+
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from pytest_modelgate.data.containers import column_names, is_reordered, private_copy, with_columns
+from pytest_modelgate.data.settings import Settings
+from pytest_modelgate.evaluation import build
+from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
+from pytest_modelgate.evaluation.holdout_predictions import required_training_rows
+from pytest_modelgate.evaluation.prediction_source import PredictionSource, needs_a_model
+from pytest_modelgate.evaluation.required_outputs import Needs, Request
+from pytest_modelgate.exceptions import GateUsageError
+from pytest_modelgate.metrics.score import Score
+from pytest_modelgate.metrics.spec import MetricSpec
+from pytest_modelgate.models.estimator_factory import EstimatorFactory
+from pytest_modelgate.models.model_snapshot import ModelSnapshot
+from pytest_modelgate.utils.user_code import seeded, wrap_user_errors
+
+_kept: WeakKeyDictionary[PredictionSource, dict[int, ModelSnapshot]] = WeakKeyDictionary()
+
+
+def keep_baseline(baseline: Any, evaluation: EvaluatedModel) -> None:
+    """At the call, so that what the test does to a fitted baseline afterwards changes nothing."""
+    if evaluation.source.kind == "holdout" and _can_predict(baseline):
+        _kept.setdefault(evaluation.source, {})[id(baseline)] = ModelSnapshot(baseline)
+
+
+def as_evaluation(
+    baseline: Any, fitted: bool, evaluation: EvaluatedModel, needs: Needs
+) -> EvaluatedModel:
+    if isinstance(baseline, EvaluatedModel):
+        _require_same_rows(baseline, evaluation)
+        return baseline
+    if evaluation.source.kind == "predictions":
+        raise GateUsageError(
+            f"{needs_a_model()} Or let the baseline be a fixture that returns predictions() too."
+        )
+    if evaluation.source.is_of(baseline):
+        raise GateUsageError(
+            "The baseline is the very model that is judged, so they cannot differ. "
+            "To go on training from it, start from copy.deepcopy(baseline)."
+        )
+    name, data, seed = "the baseline", evaluation.data, evaluation.fitter.seed
+    if evaluation.source.kind != "holdout":
+        if fitted:
+            raise GateUsageError(
+                "The baseline is fitted already, and may have seen the rows that cross-validation "
+                "tests. Pass an unfitted one, or compare the two with modelgate.holdout."
+            )
+        return evaluation.refitted(EstimatorFactory(baseline, seed), name, needs)
+    if kept := _kept.get(evaluation.source, {}).get(id(baseline)):
+        baseline = next(kept.versions(), None)
+        if baseline is None:
+            raise GateUsageError(
+                "The baseline has been fitted again since the evaluation was made. "
+                "To go on training from it, start from copy.deepcopy(baseline)."
+            )
+    # An object of no known kind gives no sign of being fitted, and must not be fitted again.
+    if not fitted and (hasattr(baseline, "get_params") or not _can_predict(baseline)):
+        train = required_training_rows(data)
+        baseline = EstimatorFactory(baseline, seed).fresh()
+        with seeded(seed), wrap_user_errors(f"{name}: fit"):
+            baseline.fit(private_copy(train.X), private_copy(train.y))
+    task = "regression" if data.target.task == "regression" else "classification"
+    settings = Settings(sample_weight=data.weight, time=False, name=name, task=task)
+    X = data.X
+    if data.train is not None and hasattr(data.train.X, "columns"):
+        trained = column_names(data.train.X)
+        X = with_columns(X, trained) if is_reordered(trained, column_names(X)) else X
+    return build.holdout(
+        baseline, X, data.y, None, settings, evaluation.fitter, Request(needs), is_copy=True
+    )
+
+
+def _can_predict(model: Any) -> bool:
+    return hasattr(model, "predict") and not isinstance(model, type)
+
+
+def paired_score(rival: EvaluatedModel, evaluation: EvaluatedModel, spec: MetricSpec) -> Score:
+    target = evaluation.data.target
+    if target.positive is not None and rival.data.target != target:
+        rival = rival.reframed(pos_label=target.classes[target.positive])
+    return rival.measure(spec, blocks=evaluation.blocks)
+
+
+def _require_same_rows(baseline: EvaluatedModel, evaluation: EvaluatedModel) -> None:
+    theirs, ours = baseline.data, evaluation.data
+    indexed = theirs.index is not None and ours.index is not None
+    same = {
+        "targets": np.array_equal(np.asarray(theirs.y), np.asarray(ours.y))
+        and len(theirs) == len(ours),
+        "index labels": not indexed or theirs.index.equals(ours.index),  # type: ignore[union-attr]
+        "weights": np.array_equal(theirs.weight, ours.weight),  # type: ignore[arg-type]
+        # In any order, but each as often: counts are averaged over the repeats.
+        "tested rows": np.array_equal(
+            np.sort(baseline.split.tested), np.sort(evaluation.split.tested)
+        ),
+    }
+    if differing := [what for what, holds in same.items() if not holds]:
+        raise GateUsageError(
+            f"The baseline was evaluated on other rows: its {differing[0]} differ. "
+            "Evaluate both on the same rows, in the same order."
+        )

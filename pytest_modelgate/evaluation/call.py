@@ -1,0 +1,59 @@
+"""One request for an evaluation, whether a user's code made it or a test's fixtures did."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pytest_modelgate.data.settings import KEYWORDS, Settings
+from pytest_modelgate.evaluation import build, given_predictions
+from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
+from pytest_modelgate.evaluation.required_outputs import Request
+from pytest_modelgate.fitting.fitter import Fitter
+
+
+@dataclass(frozen=True)
+class Call:
+    method: Literal["cross_validate", "compare", "holdout", "predictions", "cluster"]
+    # Every parameter of that method of the fixture. None stands for one that was not passed.
+    arguments: dict[str, Any]
+
+    @property
+    def takes(self) -> tuple[str, ...]:
+        return tuple(name for name in KEYWORDS if name in self.arguments)
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        return {name: value for name in self.takes if (value := self.arguments[name]) is not None}
+
+    @property
+    def X(self) -> Any:
+        return self.arguments.get("X", self.arguments.get("X_test"))
+
+    @property
+    def models(self) -> tuple[Any, ...]:
+        if "model" in self.arguments:
+            return (self.arguments["model"],)
+        return tuple(self.arguments.get("models", {}).values())
+
+    def evaluate(
+        self, settings: Settings, fitter: Fitter, request: Request
+    ) -> list[EvaluatedModel]:
+        given, how = self.arguments, (settings, fitter, request)
+        match self.method:
+            case "cross_validate" | "compare":
+                models = given.get("models") or {settings.name: given["model"]}
+                return build.cross_validate(models, self.X, given["y"], *how)
+            case "holdout":
+                return [
+                    build.holdout(given["model"], self.X, given["y_test"], given["train"], *how)
+                ]
+            case "cluster":
+                return [build.cluster(given["model"], self.X, given["y"], *how)]
+            case "predictions":
+                y_true, y_pred, y_score, y_train = (
+                    given[name] for name in ("y_true", "y_pred", "y_score", "y_train")
+                )
+                return [
+                    given_predictions.predictions(
+                        y_true, y_pred, y_score, y_train, settings, fitter
+                    )
+                ]

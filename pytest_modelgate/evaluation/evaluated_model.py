@@ -1,0 +1,165 @@
+"""A model's predictions on held-out rows, and everything that can be asked of them."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pytest_modelgate.data.dataset import Data, with_slices
+from pytest_modelgate.data.folds import Split, spans
+from pytest_modelgate.data.targets import with_positive
+from pytest_modelgate.evaluation.cross_val_predictions import CrossValidator, CrossValPredictions
+from pytest_modelgate.evaluation.holdout_predictions import required_training_rows
+from pytest_modelgate.evaluation.prediction_source import PredictionSource, needs_a_model
+from pytest_modelgate.evaluation.required_outputs import Needs, Part, Request
+from pytest_modelgate.exceptions import GateUsageError, ModelError, UndefinedScore
+from pytest_modelgate.fitting.clustering import NOISE
+from pytest_modelgate.fitting.fitter import Fitter
+from pytest_modelgate.fitting.outputs import are_probabilities, first_offered
+from pytest_modelgate.metrics.builtin import LABELS, PROBABILITIES, SILHOUETTES
+from pytest_modelgate.metrics.jackknife_blocks import Blocks
+from pytest_modelgate.metrics.score import Score, scorer_for
+from pytest_modelgate.metrics.scoring_data import ScoringData
+from pytest_modelgate.metrics.spec import MetricSpec
+from pytest_modelgate.models.estimator_factory import EstimatorFactory
+from pytest_modelgate.results import Curve
+
+
+class EvaluatedModel:
+    """What stands behind a user's `Evaluation`, and what the gates read."""
+
+    def __init__(
+        self,
+        source: PredictionSource,
+        data: Data,
+        split: Split,
+        fitter: Fitter,
+        given_name: str | None,
+    ) -> None:
+        self.source, self.data, self.split, self.fitter = source, data, split, fitter
+        self.given_name = given_name
+        self.curves: list[Curve] = []
+        # All the evaluations of the comparison that this one is part of.
+        self.rivals: list[EvaluatedModel] = []
+        self._scores: dict[tuple[object, ...], Score] = {}
+
+    @property
+    def name(self) -> str:
+        return self.given_name or self.source.name
+
+    @property
+    def default_metric(self) -> str:
+        return MetricSpec.default(self.data.target).metric.name
+
+    @cached_property
+    def blocks(self) -> Blocks:
+        split = self.split
+        return Blocks(
+            len(self.data), split.tested, self.data.groups, split.time, len(split.folds) > 1
+        )
+
+    def measure(self, spec: MetricSpec, part: Part = "test", blocks: Blocks | None = None) -> Score:
+        """`blocks` are another evaluation's, for a score that is to be paired with one of its."""
+        key = (replace(spec, negated=False), part, id(blocks or self.blocks))
+        if key not in self._scores:
+            scorer = scorer_for(spec, self.data.target)
+            sample = self.sample(spec.methods(self.data.target), part, str(spec))
+            self._require_probabilities(spec, sample)
+            folds = self.split.spans
+            if part == "train":
+                cross_validated = self.source.kind == "cross-validation"
+                folds = spans(
+                    [len(f.train) for f in self.split.folds] if cross_validated else [len(sample)]
+                )
+                blocks = Blocks(len(sample), sample.rows, None, None, len(folds) > 1)
+            elif sample.method in SILHOUETTES:
+                folds = spans([len(sample)])
+            self._scores[key] = Score(scorer, sample, folds, blocks or self.blocks)
+        return self._scores[key]
+
+    def _require_probabilities(self, spec: MetricSpec, sample: ScoringData) -> None:
+        methods = spec.methods(self.data.target)
+        order_will_do = sample.method in methods and spec.threshold is None
+        if sample.method != first_offered(methods, self.source.offers) and not order_will_do:
+            raise ModelError(
+                f"{self.source.name}: predict_proba gave something that {spec} cannot score.\n"
+                "Its output must be probabilities: from 0 to 1, and adding up to 1."
+            )
+
+    def sample(
+        self, methods: tuple[str, ...] = LABELS, part: Part = "test", use: str = "This"
+    ) -> ScoringData:
+        method = first_offered(methods, self.source.offers)
+        if method is None:
+            raise GateUsageError(self._lacks(methods, use))
+        output = self.source.output(part, method)
+        if method == "predict_proba" and not are_probabilities(output, self.data.target):
+            method = "decision_function"  # Raw margins still put the rows in order.
+        data, rows = self.data, self.split.tested
+        if part == "train" and self.source.kind == "holdout":
+            data = required_training_rows(data)
+            rows = np.arange(len(data))
+        elif part == "train":
+            rows = np.concatenate([fold.train for fold in self.split.folds])
+        in_order = self.source.kind != "cross-validation"
+        y_true, weight = (
+            each if each is None or in_order else each[rows] for each in (data.y_true, data.weight)
+        )
+        assert y_true is not None
+        sample = ScoringData(self.data.target, rows, y_true, output, method, weight)
+        return self._with_silhouettes(sample) if method in SILHOUETTES else sample
+
+    def _with_silhouettes(self, sample: ScoringData) -> ScoringData:
+        if np.isfinite(sample.y_pred).any():
+            return sample.take(np.isfinite(sample.y_pred))
+        found = len(set(self.source.output("test", "predict").tolist()) - {NOISE})
+        causes = {0: "the model takes every row for noise", 1: "the model found only one cluster"}
+        cause = causes.get(found, "each row is a cluster of its own, or X holds no distances")
+        raise UndefinedScore(f"silhouette is undefined: {cause}")
+
+    def _lacks(self, methods: tuple[str, ...], use: str) -> str:
+        if self.source.why_no_scores and methods != LABELS:
+            return f"{use} needs scores. {self.source.why_no_scores}"
+        if self.source.kind == "predictions":
+            if methods == LABELS:
+                return f"{use} needs labels. Pass y_pred, or cut the scores with threshold=."
+            if methods == PROBABILITIES and len(self.source.offers) > (
+                LABELS[0] in self.source.offers
+            ):
+                return f"{use} needs probabilities, and y_score's are not from 0 to 1 with sum 1."
+            return f"{use} needs scores, not labels. Pass y_score."
+        advice = "Gate a metric of labels, or wrap the model in CalibratedClassifierCV."
+        lacks = f"{use} needs {' or '.join(methods)}, which {self.source.name} does not have."
+        return lacks if methods == LABELS else f"{lacks} {advice}"
+
+    def reframed(
+        self, pos_label: object = None, slices: Any = None, name: str | None = None
+    ) -> EvaluatedModel:
+        """The same predictions, with settings that play no part in the fit."""
+        data = replace(self.data, target=with_positive(self.data.target, pos_label))
+        source = (
+            self.source if data.target == self.data.target else self.source.with_other_positive()
+        )
+        other = EvaluatedModel(
+            source, with_slices(data, slices), self.split, self.fitter, name or self.given_name
+        )
+        other.curves = self.curves
+        return other
+
+    def required_factory(self, use: str) -> EstimatorFactory:
+        if self.source.kind == "predictions":
+            raise needs_a_model()
+        if not isinstance(self.source, CrossValPredictions) or self.source.kind == "clustering":
+            raise GateUsageError(f"{use} fits the model again, so it needs cross_validate.")
+        return self.source.factory
+
+    def refitted(
+        self, factory: EstimatorFactory, name: str, needs: Needs, split: Split | None = None
+    ) -> EvaluatedModel:
+        """Another model on the same folds, or this one on other folds."""
+        split = split or self.split
+        (source,) = CrossValidator(self.fitter, self.data, split).fit(
+            {name: factory}, Request(needs)
+        )
+        return EvaluatedModel(source, self.data, split, self.fitter, None)

@@ -1,0 +1,143 @@
+"""Predictions from a model that came fitted, and is never fitted again."""
+
+import warnings
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from pytest_modelgate.data import containers
+from pytest_modelgate.data.dataset import Data
+from pytest_modelgate.evaluation.perturbations import (
+    altered_rows,
+    change_name,
+    changed,
+    moves_columns,
+)
+from pytest_modelgate.evaluation.prediction_source import PredictionSource
+from pytest_modelgate.evaluation.required_outputs import Part, Request
+from pytest_modelgate.exceptions import GateUsageError, ModelError
+from pytest_modelgate.fitting import outputs
+from pytest_modelgate.metrics.builtin import LABELS
+from pytest_modelgate.models.column_order import learnt_order
+from pytest_modelgate.models.model_snapshot import ModelSnapshot
+from pytest_modelgate.utils.typing import Array
+from pytest_modelgate.utils.user_code import quietly, seeded
+
+_CHECKED_ROWS = 500
+
+
+class HoldoutPredictions(PredictionSource):
+    kind = "holdout"
+
+    def __init__(
+        self,
+        name: str,
+        model: Any,
+        data: Data,
+        seed: int,
+        request: Request,
+        known: dict[str, Array],
+    ) -> None:
+        super().__init__(name, known)
+        self._model, self._data, self._seed = model, data, seed
+        self.offers = outputs.offered(model, data.target)
+        self.why_no_scores = outputs.why_no_scores(model, data.target)
+        self._columns = learnt_order(name, model, data.X, data.train and data.train.X)
+        self._kept: ModelSnapshot | None = None
+        self._variants: dict[Part, tuple[Any, Any]] = {}
+        # Asked now, since the test may go on to change the model.
+        for part, methods in request.needs.wants(data.target) or [("test", LABELS)]:
+            method = outputs.first_offered(methods, self.offers)
+            if method and (part != "train" or data.train is not None):
+                self.output(part, method)
+        for method in self.offers if request.pictured else ():
+            # The test's filters stay, so a warning that is an error there is not swallowed here.
+            with suppress(ModelError), warnings.catch_warnings(record=True):
+                self.output("test", method)
+        needed = request.needs.model
+        self._kept = ModelSnapshot(model, copied=needed or request.open_ended, measured=needed)
+
+    def _compute(self, part: Part, method: str) -> Array:
+        where = self.name
+        if part == "train":
+            X = self.as_learnt(required_training_rows(self._data).X)
+        elif part == "test":
+            X = self.as_learnt(self._data.X)
+        else:
+            (before, X), where = self._variant(part), f"{where}, under {change_name(part)}"
+            # A gate that changes nothing but the order of columns asks about just that.
+            X = X if moves_columns(before, X) else self.as_learnt(X)
+        return self._ask(self.fitted_model(), method, X, where)
+
+    def _ask(self, model: Any, method: str, X: Any, where: str) -> Array:
+        data = self._data
+        with seeded(self._seed):
+            output = outputs.output_of(model, method, X, data.target, data.y_true.shape[1:], where)
+        if self._kept:
+            self._kept.accept(model)
+        return output
+
+    def _variant(self, part: Part) -> tuple[Any, Any]:
+        """X before and after a change. Noise is drawn alike in whatever order the columns came."""
+        if part not in self._variants:
+            X = self._data.X if callable(part) else self.as_learnt(self._data.X)
+            self._variants[part] = X, changed(X, part, self._seed)
+        return self._variants[part]
+
+    def altered_rows(self, part: Part) -> Array:
+        return altered_rows(*self._variant(part))
+
+    def as_learnt(self, X: Any) -> Any:
+        is_reordered = containers.is_reordered(self._columns, containers.column_names(X))
+        return containers.with_columns(X, self._columns) if is_reordered else X
+
+    def fitted_model(self) -> Any:
+        if self._kept is None:
+            return self._model
+        for model in self._kept.versions():
+            if self._answers_as_before(model):
+                return model
+        raise GateUsageError(
+            "The model has changed since the evaluation was made, so a new score would not match "
+            "the others. Ask for the score first, or evaluate a copy."
+        )
+
+    def _answers_as_before(self, model: Any) -> bool:
+        """Even a copy shares whatever its functions refer to."""
+        known = [method for method in self.offers if self.has(method)]
+        if not known:
+            return True
+        method, rows = known[-1], np.arange(len(self._data))
+
+        def answer(rows: Array) -> Array:
+            X = self.as_learnt(containers.take(self._data.X, rows))
+            with quietly():
+                return self._ask(model, method, X, self.name)
+
+        def alike(one: Array, other: Array) -> bool:
+            return bool(np.allclose(one, other, 1e-5, 1e-7 * abs(other).mean()))
+
+        before, some = self.output("test", method), rows[:: max(1, len(rows) // _CHECKED_ROWS)]
+        with suppress(ModelError):
+            if alike(answer(some), before[some]):
+                return True
+        # An answer may depend on the other rows of its batch, or be drawn anew each time.
+        with suppress(ModelError):
+            return alike(now := answer(rows), before) or not alike(now, answer(rows))
+        return False
+
+    def model_size(self) -> int:
+        return (self._kept and self._kept.size) or super().model_size()
+
+    def is_of(self, model: Any) -> bool:
+        return model is self._model
+
+
+def required_training_rows(data: Data) -> Data:
+    if data.train is None or data.train.X is None:
+        raise GateUsageError(
+            "This needs the rows that the model was trained on. Pass train=(X_train, y_train) to "
+            "holdout, or give the test X_train and y_train fixtures."
+        )
+    return data.train

@@ -1,0 +1,80 @@
+"""Fits on disk, as plain arrays. Whatever goes wrong here costs a refit and nothing more."""
+
+import hashlib
+import io
+import json
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from pytest_modelgate.fitting.job import FitResult
+from pytest_modelgate.utils.atomic_write import replace_file
+
+_CHECKSUM_BYTES = 32
+
+
+class FitCache:
+    def __init__(self, find_folder: Callable[[], Path], most_bytes: int) -> None:
+        self._find_folder, self._most_bytes = find_folder, most_bytes
+        self._written = 0
+
+    @cached_property
+    def _folder(self) -> Path:
+        return self._find_folder()
+
+    def get(self, key: str) -> FitResult | None:
+        try:
+            content = (self._folder / key).read_bytes()
+        except OSError:
+            return None
+        body = content[_CHECKSUM_BYTES:]
+        if content[:_CHECKSUM_BYTES] != _checksum(key, body):
+            return None
+        with suppress(OSError):
+            os.utime(self._folder / key)
+        stream = io.BytesIO(body)
+        offers, names, raised = json.loads(stream.readline())
+        outputs = {name: np.load(stream, allow_pickle=False) for name in names}
+        return FitResult(tuple(offers), outputs, raised, key=key, reused=True)
+
+    def put(self, key: str, fit: FitResult) -> None:
+        """Adds to what earlier fits under this key gave."""
+        earlier = self.get(key) or FitResult(())
+        outputs, raised = earlier.outputs | fit.outputs, earlier.raised | fit.raised
+        if sum(values.nbytes for values in outputs.values()) > self._most_bytes / 4:
+            return
+        stream = io.BytesIO()
+        stream.write(json.dumps([fit.offers, list(outputs), raised]).encode() + b"\n")
+        for values in outputs.values():
+            np.save(stream, values, allow_pickle=False)
+        body = stream.getvalue()
+        with suppress(OSError):
+            replace_file(self._folder / key, _checksum(key, body) + body)
+        self._written += len(body)
+        if self._written > self._most_bytes / 10:
+            self.trim()
+
+    def trim(self) -> None:
+        """Drops the entries that were used longest ago, down to the size cap."""
+        if not self._written:
+            return
+        self._written = 0
+        entries = []
+        with suppress(OSError):
+            for path in self._folder.iterdir():
+                with suppress(OSError):  # Another run may be trimming too.
+                    entries.append((path.stat(), path))
+        size = 0
+        for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
+            size += status.st_size
+            if size > self._most_bytes:
+                with suppress(OSError):
+                    path.unlink()
+
+
+def _checksum(key: str, body: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + body).digest()

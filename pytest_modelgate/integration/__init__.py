@@ -1,0 +1,1 @@
+"""Hooks, markers and fixtures: apart from plugin.py and options.py, all that imports pytest."""

@@ -1,0 +1,132 @@
+"""Making evaluations inside a pytest run: the markers in force, and what the gates will need."""
+
+import itertools
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import pytest
+
+from pytest_modelgate import options
+from pytest_modelgate.data.settings import Settings
+from pytest_modelgate.evaluation import baselines
+from pytest_modelgate.evaluation.call import Call
+from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
+from pytest_modelgate.evaluation.required_outputs import Needs, Request
+from pytest_modelgate.exceptions import GateUsageError
+from pytest_modelgate.integration.evaluation_settings import EvaluationSettings, resolved
+from pytest_modelgate.integration.fitter_setup import fitter_for
+from pytest_modelgate.integration.markers import Marks, Node, settings_of
+
+
+@dataclass
+class Caller:
+    """The test body or the fixture that is running. A fixture's finaliser, say, has no node."""
+
+    node: Node | None = None
+    request: pytest.FixtureRequest | None = None
+    fixture: str | None = None
+    # The fixtures that it uses, directly or through others.
+    inputs: frozenset[str] = frozenset()
+    # False where the plugin makes the evaluation, and the user never holds it.
+    open_ended: bool = True
+    made: list[EvaluatedModel] = field(default_factory=list)
+
+
+class EvaluationFactory:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self.marks: dict[pytest.Item, Marks] = {}
+        self.origins: WeakKeyDictionary[EvaluatedModel, EvaluationSettings] = WeakKeyDictionary()
+        self._fitter = fitter_for(config, self.marks.keys)
+        self._elsewhere = Needs()
+        self._callers: list[Caller] = []
+        self.fixture_inputs: dict[str, frozenset[str]] = {}
+        self._splits: dict[Iterator[Any], Iterator[Any]] = {}
+
+    def plan(self) -> None:
+        """Once all marks are read: a fit that several tests may share serves them all."""
+        everything = Needs.union(marks.needs for marks in self.marks.values())
+        self._elsewhere = Needs(tuple(dict.fromkeys(_on_test_rows(everything).reads)))
+
+    def with_inputs(self, fixtures: Collection[str]) -> frozenset[str]:
+        """These fixtures, and all that they were made from."""
+        return frozenset(fixtures).union(*(self.fixture_inputs.get(name, ()) for name in fixtures))
+
+    @contextmanager
+    def working_for(self, caller: Caller) -> Iterator[None]:
+        self._callers.append(caller)
+        try:
+            yield
+        finally:
+            self._callers.pop()
+
+    def make(self, call: Call, caller: Caller | None = None) -> list[EvaluatedModel]:
+        """`caller` defaults to the test body or fixture that is running."""
+        caller = caller or (self._callers[-1] if self._callers else Caller())
+        takes, keywords = call.takes, call.keywords
+        seen = settings_of(caller.node) if caller.node else {}
+        defaults = {"cv": self._config.getini("modelgate_cv")} | {
+            name: value for name, value in seen.items() if name in takes and value is not None
+        }
+        values = keywords | {
+            name: resolved(name, value, call.X, caller.request)
+            for name, value in defaults.items()
+            if name not in keywords
+        }
+        evaluations = self._built(call, Settings(**values), caller)
+        origin = EvaluationSettings(takes, seen, defaults | keywords, call.models, caller.inputs)
+        self.origins |= dict.fromkeys(evaluations, origin)
+        for baseline in self._baselines(caller):
+            baselines.keep_baseline(baseline, evaluations[0])
+        caller.made += evaluations
+        return evaluations
+
+    def _built(self, call: Call, settings: Settings, caller: Caller) -> list[EvaluatedModel]:
+        def attempt(needs: Needs) -> list[EvaluatedModel]:
+            pictured = options.wants_pictures(self._config)
+            request = Request(needs, self._elsewhere, caller.open_ended, pictured)
+            return call.evaluate(
+                replace(settings, cv=self._replayed(settings.cv)), self._fitter, request
+            )
+
+        needs = Needs.union(marks.needs for marks in self._marks_for(caller))
+        plain = _on_test_rows(needs)
+        if not caller.fixture or plain == needs:
+            return attempt(needs)
+        # One test's change to the inputs must not break a fixture that others share.
+        with suppress(GateUsageError):
+            return attempt(needs)
+        return attempt(plain)
+
+    def _replayed(self, cv: Any) -> Any:
+        """A generator on a marker serves many tests, and each must get all its folds."""
+        if not isinstance(cv, Iterator):
+            return cv
+        if cv not in self._splits:
+            (self._splits[cv],) = itertools.tee(cv, 1)
+        return itertools.tee(self._splits[cv], 1)[0]
+
+    def _marks_for(self, caller: Caller) -> list[Marks]:
+        """Those of the tests that may judge what it makes."""
+        if isinstance(caller.node, pytest.Item):
+            return [self.marks[caller.node]] if caller.node in self.marks else []
+        return [
+            marks
+            for item, marks in self.marks.items()
+            if caller.fixture in (*getattr(item, "fixturenames", ()), *marks.baseline_fixtures)
+            and caller.node in item.listchain()
+        ]
+
+    def _baselines(self, caller: Caller) -> Iterable[Any]:
+        """Those that exist by now. No fixture is set up early for this."""
+        fixtures = getattr(caller.node, "funcargs", None) or {}
+        named = (gate.baseline for marks in self._marks_for(caller) for gate in marks.gates)
+        found = (fixtures.get(each) if isinstance(each, str) else each for each in named)
+        return {id(each): each for each in found}.values()
+
+
+def _on_test_rows(needs: Needs) -> Needs:
+    return replace(needs, reads=tuple(read for read in needs.reads if read[0] == "test"))

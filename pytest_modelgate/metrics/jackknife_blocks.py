@@ -1,0 +1,57 @@
+"""Blocks of rows that are independent of each other, which the jackknife leaves out in turn."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pytest_modelgate.utils.typing import Array
+
+# More blocks give a steadier error. Runs of time must stay long, and a metric without a shortcut
+# is called once per block.
+MANY, FEW = 100, 20
+
+
+@dataclass(frozen=True)
+class Blocks:
+    rows: int
+    tested: Array
+    groups: Array | None
+    time: Array | None
+    cross_validated: bool
+
+    @property
+    def rows_depend(self) -> bool:
+        return self.groups is not None or self.time is not None
+
+    @cached_property
+    def row_by_row(self) -> Blocks:
+        return replace(self, groups=None, time=None) if self.rows_depend else self
+
+    @cached_property
+    def repeats(self) -> float:
+        """How often a tested row is tested, on average."""
+        if not self.cross_validated:
+            return 1.0
+        return len(self.tested) / int(np.count_nonzero(np.bincount(self.tested)))
+
+    def of(self, rows: Array, many: bool) -> tuple[Array, int]:
+        """The block of each of these rows, and the number of blocks."""
+        if many and self.time is None:
+            return self._assignment[rows], MANY
+        return self._assignment[rows] % FEW, FEW
+
+    @cached_property
+    def _assignment(self) -> Array:
+        if self.time is not None:
+            ordered = np.sort(self.time[self.tested])
+            runs = np.searchsorted(ordered, self.time) * FEW // len(ordered)
+            return np.asarray(np.minimum(runs, FEW - 1), np.int8)
+        units = np.arange(self.rows) if self.groups is None else self.groups
+        in_use = np.flatnonzero(np.bincount(units[self.tested]))
+        dealt = (np.arange(len(in_use)) % MANY).astype(np.int8)
+        # Not the user's seed: the same rows then pair up in any two evaluations.
+        np.random.default_rng(0).shuffle(dealt)
+        block_of_unit = np.zeros(units.max() + 1, np.int8)
+        block_of_unit[in_use] = dealt
+        return np.asarray(block_of_unit[units])

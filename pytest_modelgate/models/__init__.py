@@ -1,0 +1,1 @@
+"""Working with a user's model, whatever its kind."""

@@ -1,0 +1,139 @@
+"""Looking at a user's model: what it is, what it is made of, and whether it is fitted."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import cloudpickle
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from pytest_modelgate.data.containers import is_from
+from pytest_modelgate.data.targets import Kind
+
+_KINDS: dict[str, Kind] = {
+    "classifier": "classification",
+    "regressor": "regression",
+    "clusterer": "clustering",
+}
+
+
+def tags(model: Any) -> Any:
+    try:
+        return get_tags(model)
+    except AttributeError:
+        return None
+
+
+def kind_of(model: Any) -> Kind | None:
+    if kind := _KINDS.get(getattr(tags(model), "estimator_type", "")):
+        return kind
+    return "classification" if hasattr(last_step(model), "predict_proba") else None
+
+
+def is_pairwise(model: Any, outer: tuple[int, ...] = ()) -> bool:
+    """Whether X goes to a part that wants a column for each row. Many wrappers drop the tag."""
+    if not hasattr(type(model), "fit") or id(model) in outer:
+        return False
+    if (found := tags(model)) and found.input_tags.pairwise:
+        return True
+    state = getattr(model, "__dict__", {})
+    if isinstance(steps := state.get("steps"), list):
+        inner = [step for _, step in steps if hasattr(step, "fit")][:1]
+    else:
+        inner = [each for name, each in state.items() if not name.startswith("final_estimator")]
+        if isinstance(members := state.get("estimators"), list):
+            inner += [each[-1] if isinstance(each, tuple) else each for each in members]
+    return any(is_pairwise(each, (*outer, id(model))) for each in inner)
+
+
+def last_step(model: Any) -> Any:
+    steps = getattr(model, "steps", None)
+    return last_step(steps[-1][1]) if isinstance(steps, list) and steps else model
+
+
+def name_of(model: Any) -> str:
+    return type(last_step(model)).__name__
+
+
+def parts_of(value: Any, seen: set[int] | None = None) -> Iterator[Any]:
+    """The model, and every estimator and splitter among its parameters."""
+    seen = set() if seen is None else seen
+    if id(value) in seen or isinstance(value, type):
+        return
+    seen.add(id(value))
+    inner: Any = ()
+    if isinstance(value, dict):
+        inner = value.values()
+    elif isinstance(value, list | tuple):
+        inner = value
+    elif hasattr(value, "fit") or hasattr(value, "get_n_splits"):
+        yield value
+        if hasattr(value, "get_params") and not isinstance(value, FrozenEstimator):
+            inner = value.get_params(deep=False).values()
+    for each in inner:
+        if not isinstance(each, str | int | float | None):
+            yield from parts_of(each, seen)
+
+
+def learnt_state(model: Any) -> list[Any]:
+    """The fitted attributes. Fitting again replaces them with other objects."""
+    return [
+        value
+        for part in parts_of(model)
+        for name, value in getattr(part, "__dict__", {}).items()
+        if name.endswith("_") and not name.startswith("__") and value is not None
+    ]
+
+
+def same_state(one: list[Any], other: list[Any]) -> bool:
+    return list(map(id, one)) == list(map(id, other))
+
+
+def is_fitted(model: Any) -> bool:
+    model = last_step(model)
+    if isinstance(model, type) or not hasattr(model, "predict"):
+        return False
+    if not hasattr(model, "fit"):
+        return True
+    if tags(model) is None:
+        return bool(learnt_state(model))
+    try:
+        check_is_fitted(model)
+    except NotFittedError:
+        if is_from("sklearn", model):  # A threshold round a fitted model needs no fit of its own.
+            return hasattr(model, "classes_")
+        return not hasattr(model, "__sklearn_is_fitted__") and has_grown(model)
+    return True
+
+
+def has_grown(model: Any) -> bool:
+    """Whether it has attributes that a blank copy lacks, whatever their names."""
+    try:
+        blank = vars(clone(model))
+    except Exception:
+        return False
+    return any(v is not None and blank.get(name) is None for name, v in vars(model).items())
+
+
+class _Meter:
+    def __init__(self, most: float) -> None:
+        self.size, self.most = 0, most
+
+    def write(self, chunk: Any) -> None:
+        self.size += memoryview(chunk).nbytes
+        if self.size > self.most:
+            raise OverflowError
+
+
+def pickled_size(model: Any, most: float = float("inf")) -> int:
+    """Bytes that the model takes as a pickle. Counting stops once they pass `most`."""
+    meter = _Meter(most)
+    try:
+        cloudpickle.dump(model, meter, protocol=5)
+    except OverflowError:
+        if meter.size <= most:
+            raise
+    return meter.size

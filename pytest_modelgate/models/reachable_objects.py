@@ -1,0 +1,98 @@
+"""Everything that a model can draw on: its attributes, and what the user's code in it names."""
+
+import dis
+import functools
+import gc
+import re
+import sys
+from collections.abc import Iterable
+from itertools import islice
+from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
+from typing import Any
+
+from sklearn.feature_selection import SelectorMixin
+
+from pytest_modelgate.data.containers import is_from
+
+# A longer collection is data, and its first items stand for the rest.
+_MOST_ITEMS = 200
+
+
+def reachable(model: Any) -> list[Any]:
+    """The model first, then every object that it leads to, the nearest first."""
+    found, seen = [model], {id(model)}
+    for value in found:
+        for inner in _leads_to(value):
+            if id(inner) not in seen and not isinstance(inner, str | int | float | None):
+                seen.add(id(inner))
+                found.append(inner)
+    return found
+
+
+def defines(value: Any, *methods: str) -> bool:
+    """Asked of the class, since proxies and mocks claim to have everything."""
+    return all(hasattr(type(value), method) for method in methods)
+
+
+def _leads_to(value: Any) -> Iterable[Any]:
+    match value:
+        case dict():
+            return list(islice(value.values(), _MOST_ITEMS))
+        case list() | tuple():
+            return value[:_MOST_ITEMS]
+        case MethodType():
+            return value.__self__, value.__func__
+        case functools.partial():
+            return value.func, value.args, value.keywords
+        case staticmethod() | classmethod():
+            return [value.__func__]
+        case property():
+            return [value.fget]
+        case functools.cached_property():
+            return [value.func]
+        case FunctionType():
+            return _named_by(value)
+        case type():
+            return [*vars(value).values(), *value.__bases__] if _is_own(value.__module__) else ()
+        case ModuleType() | SelectorMixin():  # A selector hands on columns, whatever chose them.
+            return ()
+    if defines(value, "cache_info"):
+        return [each for each in gc.get_referents(value) if type(each) in (dict, FunctionType)]
+    state = getattr(value, "__dict__", {})
+    if is_from("sklearn", value):
+        # What it has learnt serves only its own methods, as the regressors in an imputer do.
+        return [each for name, each in state.items() if not name.endswith("_")]
+    is_part = callable(value) or defines(value, "fit") or defines(value, "predict")
+    if is_part or isinstance(value, SimpleNamespace) or _is_own(type(value).__module__):
+        slots = [getattr(value, name, None) for name in getattr(type(value), "__slots__", ())]
+        return [*state.values(), *slots, type(value)]
+    return ()
+
+
+def _named_by(function: FunctionType) -> list[Any]:
+    cells = [each for cell in function.__closure__ or () for each in gc.get_referents(cell)]
+    if not _is_own(function.__globals__.get("__name__")):
+        return [getattr(function, "__wrapped__", None)]
+    names, attributes = _names(function.__code__)
+    named = [*cells, *map(function.__globals__.get, names)]
+    modules = [each for each in named if isinstance(each, ModuleType)]
+    members = [vars(module).get(name) for module in modules for name in attributes]
+    return [*named, *members, function.__defaults__, function.__kwdefaults__]
+
+
+@functools.lru_cache(1024)
+def _names(code: CodeType) -> tuple[list[str], list[str]]:
+    """The globals that the code reads, and all the names in it."""
+    names = [each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL"]
+    attributes = list(code.co_names)
+    for inner in (_names(each) for each in code.co_consts if isinstance(each, CodeType)):
+        names += inner[0]
+        attributes += inner[1]
+    return names, attributes
+
+
+def _is_own(module: object) -> bool:
+    """Whether it belongs to the user's project, and not to Python or an installed library."""
+    file = getattr(sys.modules.get(str(module)), "__file__", None) or ""
+    root = str(module).partition(".")[0]
+    return root not in sys.stdlib_module_names and not re.search("(site|dist)-packages", file)
