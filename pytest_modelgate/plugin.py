@@ -8,13 +8,13 @@ import pytest
 
 from pytest_modelgate import options
 from pytest_modelgate.gates import registry
-from pytest_modelgate.gates.registry import (
+from pytest_modelgate.integration import misspelt_markers
+from pytest_modelgate.integration.stash_keys import (
     COLLECTED_TESTS,
     REPORT_ATTRIBUTE,
     RUNTEST_PLUGIN,
     SESSION_PLUGIN,
 )
-from pytest_modelgate.integration import misspelt_markers
 
 # Not lazy imports: pytest reads every attribute of a plugin's module, which would load them.
 if TYPE_CHECKING:
@@ -28,16 +28,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    for line in registry.help_lines():
+    for line in registry.help_lines() if config.getoption("markers") else registry.MARKERS:
         config.addinivalue_line("markers", line)
     options.check_ini(config)
-    config.pluginmanager.register(Activator(config), "modelgate-switch")
+    config.pluginmanager.register(Activator(config), "modelgate-activator")
     if config.getoption("modelgate_prune"):
         from pytest_modelgate.integration.collected_tests import CollectedTests
 
-        config.pluginmanager.register(
-            CollectedTests(options.record_path(config).parent), COLLECTED_TESTS
-        )
+        _registered(config, COLLECTED_TESTS, CollectedTests)
     if options.writes_files(config) and not options.is_worker(config):
         _session_plugin(config)
 
@@ -77,7 +75,7 @@ class Activator:
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, object, object]:
         __tracebackhide__ = True
         # A fixture can add a marker, so collection does not have the last word.
-        if self.config.pluginmanager.has_plugin(RUNTEST_PLUGIN) or self.marks.concern_us(item):
+        if RUNTEST_PLUGIN in self.config.stash or self.marks.concern_us(item):
             with _runtest_plugin(self.config).judging(item):
                 return (yield)
         outcome = yield
@@ -87,9 +85,7 @@ class Activator:
         return outcome
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        wanted = hasattr(report, REPORT_ATTRIBUTE) or self.config.pluginmanager.has_plugin(
-            SESSION_PLUGIN
-        )
+        wanted = hasattr(report, REPORT_ATTRIBUTE) or SESSION_PLUGIN in self.config.stash
         if wanted and not options.is_worker(self.config):
             _session_plugin(self.config).take(report)
 
@@ -113,9 +109,10 @@ def _session_plugin(config: pytest.Config) -> SessionPlugin:
     return _registered(config, SESSION_PLUGIN, SessionPlugin)
 
 
-def _registered[T](config: pytest.Config, name: str, kind: Callable[[pytest.Config], T]) -> T:
-    plugin: T | None = config.pluginmanager.get_plugin(name)
-    if plugin is None:
-        plugin = kind(config)
-        config.pluginmanager.register(plugin, name)
-    return plugin
+def _registered[T](
+    config: pytest.Config, key: pytest.StashKey[T], kind: Callable[[pytest.Config], T]
+) -> T:
+    if key not in config.stash:
+        config.stash[key] = kind(config)
+        config.pluginmanager.register(config.stash[key])
+    return config.stash[key]

@@ -8,6 +8,8 @@ from typing import Any, Literal, Self
 # "warned" is a miss under enforce=False. The last two are for slices: one that is judged among
 # "others", and one on which the metric has no meaning.
 type Result = Literal["passed", "failed", "warned", "too small", "does not apply"]
+# The order in which reports list their rows: trouble first.
+RESULT_ORDER = ("failed", "not judged", "warned", "xfailed", "passed", "skipped", "no gate")
 
 
 @dataclass
@@ -49,18 +51,17 @@ class Verdict:
     notes: list[str] = field(default_factory=list)
     # Where the score is of one of two classes.
     positive_class: str | None = None
+    # The rest is for drawing it. The marker, with what it measures if its name does not say.
+    title: str = ""
+    at_least: bool = True
+    # Whether the score is a distance between its parts, and so not on their scale.
+    is_gap: bool = False
+    # The class that is scored against the rest.
+    label: str | None = None
 
     @property
     def heading(self) -> str:
         return self.title + (f" of class {self.positive_class}" if self.positive_class else "")
-
-    @property
-    def title(self) -> str:
-        """The marker, with what it measures where its name does not say so."""
-        name, bracket, options = self.metric.partition("(")
-        if not name or self.gate in (f"min_{name}", f"max_{name}"):
-            return self.gate + bracket + options
-        return f"{self.gate} {self.metric}"
 
 
 @dataclass
@@ -172,6 +173,7 @@ class Run:
     succeeded: bool = True
     # What happened to the record.
     notices: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
 
     @property
     def counts(self) -> dict[str, int]:

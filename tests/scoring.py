@@ -1,7 +1,5 @@
 """Small data and short cuts for the tests of scores and gates."""
 
-import importlib
-
 import numpy as np
 import pytest
 from sklearn import datasets
@@ -10,8 +8,8 @@ from sklearn.model_selection import KFold
 from pytest_modelgate import GateUsageError
 from pytest_modelgate.evaluation.evaluation import unwrapped
 from pytest_modelgate.gates.base import Context
-from pytest_modelgate.gates.registry import GATES, METRIC_MARKERS
 from pytest_modelgate.gates.run_gates import judge_all
+from pytest_modelgate.integration.markers import make_gate
 
 mark = pytest.mark
 FOLDS = KFold(3, shuffle=True, random_state=1)
@@ -46,14 +44,7 @@ def outcomes(tp=0, fp=0, fn=0, tn=0):
 
 
 def gate_of(marker):
-    name, args = marker.name, marker.args
-    if name in METRIC_MARKERS:
-        name, args = f"{name[:3]}_score", (METRIC_MARKERS[name].name, *args)
-    module, kind = GATES[name][0].split(".")
-    make = getattr(importlib.import_module(f"pytest_modelgate.gates.{module}"), kind)
-    gate = make(*args, **marker.kwargs)
-    gate.marker = marker.name
-    return gate
+    return make_gate(marker.name, marker.args, marker.kwargs)
 
 
 def result_of(evaluation, marker, **fixtures):

@@ -210,7 +210,7 @@ class Evaluation:
 
         Examples
         --------
-        >>> curve = evaluation.validation_curve("C", [0.1, 1], "accuracy")
+        >>> curve = evaluation.validation_curve("max_iter", [50, 100], "accuracy")
         """
         return curves.validation_curve(self._evaluated, param, values, spec_of(locals()))
 

@@ -1,5 +1,6 @@
 """What every gate is, and how a number is held against a limit."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -29,6 +30,16 @@ class Gate:
     baseline: Any = None
     # Whether the worst rows help to explain a miss.
     about_predictions = False
+
+    @classmethod
+    def arguments(cls) -> str:
+        """As the marker takes them, without the options that many gates share."""
+        parameters = inspect.signature(cls).parameters.values()
+        plain = [p.replace(annotation=p.empty) for p in parameters if p.kind != p.VAR_KEYWORD]
+        return str(inspect.Signature(plain))[1:-1]
+
+    def title(self, evaluation: EvaluatedModel) -> str:
+        return f"{self.marker} {self.measures(evaluation)}".strip()
 
     def needs(self) -> Needs:
         return Needs()
@@ -65,13 +76,13 @@ class LimitCheck:
     # What is held against the limit, if that is a confidence bound and not the value itself.
     bound: float | None = None
     strict: bool = False
-    # Passes although beyond the limit: it is within noise, or is being accepted.
+    # Passes although beyond the limit: chance explains it, or is being accepted.
     excused: bool = False
     # Where the limit comes from, if the user did not type it.
     reason: str = ""
     # What to add if it is missed.
     advice: str = ""
-    allows_for_noise: bool = False
+    allows_for_chance: bool = False
     reference: float | None = None
     reference_name: str | None = None
     notes: list[str] = field(default_factory=list)
@@ -125,4 +136,5 @@ class LimitCheck:
             self.reference,
             self.reference_name,
             notes=self.notes,
+            at_least=self.sign > 0,
         )

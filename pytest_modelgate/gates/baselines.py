@@ -7,7 +7,7 @@ from pytest_modelgate.evaluation.dummies import strongest_dummy
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
 from pytest_modelgate.exceptions import GateUsageError, UndefinedScore
 from pytest_modelgate.gates.base import Context, LimitCheck
-from pytest_modelgate.gates.margin_of_error_caps import cap_noise
+from pytest_modelgate.gates.margin_of_error_caps import cap_margin_of_error
 from pytest_modelgate.gates.metric_gate import MetricGate, require_can_fail
 from pytest_modelgate.gates.subgroups import Subgroup
 from pytest_modelgate.metrics.builtin import METRICS
@@ -60,6 +60,8 @@ class _AgainstBaseline(MetricGate):
 
 
 class BeatsBaseline(_AgainstBaseline):
+    """The model is significantly better than the best dummy, or than your own baseline."""
+
     def __init__(
         self,
         metric: object = None,
@@ -87,16 +89,16 @@ class BeatsBaseline(_AgainstBaseline):
         else:
             name, other = self._baseline_name, self._baseline_score(subgroup, evaluation, context)
         # A small slice cannot show a lead. It is red only if it is surely behind.
-        noise = 0 if subgroup.small else required_lead(score, other, self.confidence)
-        margin = f" and the margin of {self.margin:g}" if self.margin else ""
+        by_chance = 0 if subgroup.small else required_lead(score, other, self.confidence)
+        margin = f", plus margin={self.margin:g}" if self.margin else ""
         who = f"The strongest {name}" if self.baseline is None else "The baseline"
         who += f" ({name})" if isinstance(self.baseline, str) else ""
         return subgroup.limit_check(
-            other.value + sign * (self.margin + noise),
+            other.value + sign * (self.margin + by_chance),
             sign,
             strict=True,
-            reason=f"{who} scores {number(other.value)}; a lead must exceed the noise of "
-            f"{number(noise)}{margin}.",
+            reason=f"{who} scores {number(other.value)}; the lead must exceed the margin of error "
+            f"of {number(by_chance)}{margin}.",
             reference=other.value,
             reference_name=name,
             notes=[f"{name}: {number(other.value)}"],
@@ -119,7 +121,7 @@ def _dummy_to_beat(subgroup: Subgroup, evaluation: EvaluatedModel) -> tuple[str,
     return f"dummy ({name})", dummy
 
 
-def _row_noise(score: Score, other: Score, confidence: float, comparisons: int) -> float:
+def _row_level_margin(score: Score, other: Score, confidence: float, comparisons: int) -> float:
     score, other = score.row_by_row(), other.row_by_row()
     return critical_difference(
         score, other, confidence, comparisons=comparisons, same_model=True, reference=other
@@ -135,6 +137,8 @@ def _unless_vacuous(limit_check: LimitCheck, score: Score) -> LimitCheck:
 
 
 class NoWorseThan(_AgainstBaseline):
+    """The model is not significantly worse than the baseline."""
+
     def __init__(
         self,
         baseline: Any,
@@ -160,34 +164,36 @@ class NoWorseThan(_AgainstBaseline):
         score, sign, name = subgroup.score, direction(subgroup.score), self._baseline_name
         other = self._baseline_score(subgroup, evaluation, context)
         comparisons = subgroup.among if self.tolerance is None else 1
-        noise = critical_difference(
+        by_chance = critical_difference(
             score,
             other,
             self.confidence or CONFIDENCE,
             comparisons=comparisons,
             reference=other if self.tolerance is None else None,
         )
-        allowed = noise if self.tolerance is None else self.tolerance
+        allowed = by_chance if self.tolerance is None else self.tolerance
         limit_check = subgroup.limit_check(
             other.value - sign * allowed,
             sign,
             reason=f"That is the {number(other.value)} of {name}, with {number(allowed)} allowed "
-            f"{'for noise' if self.tolerance is None else 'as tolerance'}.",
+            f"{'as the margin of error' if self.tolerance is None else 'as tolerance'}.",
             reference=other.value,
             reference_name=name,
-            notes=[f"{name}: {number(other.value)}; the rows can reveal a drop of {number(noise)}"],
+            notes=[f"{name}: {number(other.value)}", f"margin of error {number(by_chance)}"],
         )
         if self.tolerance is None:
-            row_noise = partial(
-                _row_noise, score, other, self.confidence or CONFIDENCE, comparisons
+            row_level_margin = partial(
+                _row_level_margin, score, other, self.confidence or CONFIDENCE, comparisons
             )
-            cap_noise(limit_check, subgroup, evaluation, row_noise)
+            cap_margin_of_error(limit_check, subgroup, evaluation, row_level_margin)
         elif self.confidence is not None:
-            limit_check.bound = score.value - sign * noise
+            limit_check.bound = score.value - sign * by_chance
         return _unless_vacuous(limit_check, score)
 
 
 class IsBest(MetricGate):
+    """No other model in the comparison is significantly better than the named one."""
+
     def __init__(
         self, name: str, metric: object = None, *, confidence: float = CONFIDENCE, **options: Any
     ) -> None:
@@ -205,18 +211,22 @@ class IsBest(MetricGate):
         comparisons = len(others) * subgroup.among
         for rival in others:
             other = subgroup.of(rival.measure(subgroup.spec))
-            noise = critical_difference(
+            by_chance = critical_difference(
                 score, other, self.confidence, comparisons=comparisons, reference=other
             )
             limit_check = subgroup.limit_check(
-                other.value - sign * noise,
+                other.value - sign * by_chance,
                 sign,
                 reason=f"That is the {number(other.value)} of {rival.name}, with "
-                f"{number(noise)} allowed for noise among {counted(len(others), 'rival')}.",
+                f"{number(by_chance)} allowed for chance among {counted(len(others), 'rival')}.",
                 reference=other.value,
                 reference_name=rival.name,
                 notes=[f"closest rival {rival.name}: {number(other.value)}"],
             )
-            row_noise = partial(_row_noise, score, other, self.confidence, comparisons)
-            limit_checks.append(cap_noise(limit_check, subgroup, evaluation, row_noise))
+            row_level_margin = partial(
+                _row_level_margin, score, other, self.confidence, comparisons
+            )
+            limit_checks.append(
+                cap_margin_of_error(limit_check, subgroup, evaluation, row_level_margin)
+            )
         return _unless_vacuous(min(limit_checks, key=lambda f: (f.holds, f.margin)), score)

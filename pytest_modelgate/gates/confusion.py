@@ -16,6 +16,8 @@ from pytest_modelgate.utils import arguments
 
 
 class MaxConfusion(AtMost):
+    """At most that fraction of one class is misclassified as another."""
+
     scopes = ("per_fold", "by")
     spec_options = ("threshold", *POINTS)
 

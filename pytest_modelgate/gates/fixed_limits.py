@@ -42,6 +42,13 @@ class Limit(MetricGate):
         self._require_direction(row, row.higher_is_better)
         self._require_range(row)
 
+    def title(self, evaluation: EvaluatedModel) -> str:
+        """A marker such as min_f1 names its metric already."""
+        spec = self.spec_for(evaluation)
+        if self.marker != spec.metric.marker:
+            return super().title(evaluation)
+        return self.marker + str(spec).removeprefix(spec.metric.name)
+
     def _require_direction(self, row: Metric, higher_is_better: bool | None) -> None:
         if higher_is_better is not None and higher_is_better != (self.sign > 0):
             raise GateUsageError(
@@ -92,10 +99,14 @@ class Limit(MetricGate):
 
 
 class AtLeast(Limit):
+    """The metric is at least the limit."""
+
     sign = 1
 
 
 class AtMost(Limit):
+    """The metric is at most the limit."""
+
     sign = -1
 
 

@@ -22,6 +22,8 @@ _MOST_ROWS = 1_000_000
 
 
 class MaxLatency(Gate):
+    """Predicting that many rows takes at most that many milliseconds."""
+
     def __init__(self, ms: float, *, rows: int = 1) -> None:
         self.limit = arguments.positive("ms", ms)
         if type(rows) is not int or not 1 <= rows <= _MOST_ROWS:
@@ -61,6 +63,8 @@ def _enough(times: list[float]) -> bool:
 
 
 class MaxModelSize(Gate):
+    """The pickled model takes at most that many megabytes."""
+
     def __init__(self, mb: float) -> None:
         self.limit = arguments.positive("mb", mb)
 

@@ -13,6 +13,8 @@ from pytest_modelgate.utils import arguments
 
 
 class NoLeakage(Gate):
+    """No feature gives away the target, and duplicate rows do not inflate the score."""
+
     def __init__(self, *, allow: object = ()) -> None:
         self.allow = arguments.names(allow)
 

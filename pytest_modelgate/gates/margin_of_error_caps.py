@@ -1,4 +1,4 @@
-"""How much noise may excuse. With few rows or groups it would otherwise excuse anything."""
+"""How much chance may excuse. With few rows or groups it would otherwise excuse anything."""
 
 from collections.abc import Callable
 
@@ -35,24 +35,24 @@ def excuse_gap(limit_check: LimitCheck, chance: float, *, capped: bool = True) -
 
 def excuse_small_slice(limit_check: LimitCheck, subgroup: Subgroup) -> LimitCheck:
     """A small slice is red only if even the best score that fits its rows misses the limit."""
-    if subgroup.small and not limit_check.holds and not limit_check.allows_for_noise:
+    if subgroup.small and not limit_check.holds and not limit_check.allows_for_chance:
         best = best_case(subgroup.score, limit_check.sign, subgroup.among)
         limit_check.excused = limit_check.sign * (best - limit_check.limit) >= 0
         limit_check.advice = f"On its {subgroup.rows:,} rows it is at best {number(best)}."
     return limit_check
 
 
-def cap_noise(
+def cap_margin_of_error(
     limit_check: LimitCheck,
     subgroup: Subgroup,
     evaluation: EvaluatedModel,
-    row_noise: Callable[[], float],
+    row_level_margin: Callable[[], float],
 ) -> LimitCheck:
-    """For a limit that is a reference less noise: it may not give up much of the reference's lead.
+    """For a limit that is a reference less its margin of error: keep most of the lead.
 
-    `row_noise` is the drop that is significant if rows count as independent.
+    `row_level_margin` is the drop that is significant if rows count as independent.
     """
-    limit_check.allows_for_noise = True
+    limit_check.allows_for_chance = True
     assert limit_check.reference is not None
     drop = limit_check.sign * (limit_check.reference - limit_check.value)
     if drop <= 0 or limit_check.margin < 0 or subgroup.small:
@@ -64,11 +64,11 @@ def cap_noise(
     lead = limit_check.sign * (limit_check.reference - dummy)
     if lead <= 0 or drop <= _SHARE_OF_THE_LEAD * lead:
         return limit_check
-    allowed = max(_SHARE_OF_THE_LEAD * lead, row_noise())
+    allowed = max(_SHARE_OF_THE_LEAD * lead, row_level_margin())
     lost = f"{min(drop / lead, 1):.0%} of the lead over a dummy ({number(dummy)}) is lost"
     more_rows = "Test on more rows, or set tolerance=."
     if drop > allowed:
-        limit_check.advice = f"{lost}, which noise does not excuse."
+        limit_check.advice = f"{lost}, which chance does not excuse."
     elif drop >= lead * (1 - 1e-9) and subgroup.which is None:
         allowed, limit_check.strict = lead * (1 - 1e-9), True
         limit_check.advice = f"{lost}, and the rows are too few to tell why. {more_rows}"

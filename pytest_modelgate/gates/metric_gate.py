@@ -182,6 +182,7 @@ class MetricGate(Gate):
 def described(verdict: Verdict, score: Score) -> Verdict:
     """Add how the score was taken."""
     verdict.pooled, verdict.threshold = score.pooled, score.sample.threshold
+    verdict.label = None if (label := score.scorer.spec.label) is None else str(label)
     own = score.scorer.target
     of_one_class = score.positive_class is not None or score.scorer.asks_for_positive(score.sample)
     if of_one_class and own.positive is not None and own is not YES_OR_NO:
@@ -200,7 +201,7 @@ def described(verdict: Verdict, score: Score) -> Verdict:
 
 
 def require_can_fail(limit_check: LimitCheck, score: Score) -> LimitCheck:
-    """A limit that noise has pushed beyond the worst possible score proves nothing."""
+    """A limit that even the worst possible score would meet proves nothing."""
     worst = score.metric.low if limit_check.sign > 0 else score.metric.high
     if limit_check.sign * (limit_check.limit - worst) <= 0:
         raise UndefinedScore(

@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
 from pytest_modelgate.exceptions import GateUsageError, UndefinedScore
 from pytest_modelgate.gates.base import Context, LimitCheck
-from pytest_modelgate.gates.margin_of_error_caps import cap_noise
+from pytest_modelgate.gates.margin_of_error_caps import cap_margin_of_error
 from pytest_modelgate.gates.metric_gate import MetricGate, require_can_fail
 from pytest_modelgate.gates.subgroups import Subgroup
 from pytest_modelgate.metrics.score import Score
@@ -22,7 +22,13 @@ STANDARD_ERRORS = 2
 
 
 class NoRegression(MetricGate):
+    """The score is not significantly worse than the recorded one."""
+
     scopes = ("per_class", "by")
+
+    @classmethod
+    def arguments(cls) -> str:
+        return super().arguments().replace("metric=None, *", "*metrics")
 
     def __init__(
         self, metric: object = None, *, tolerance: float | None = None, **options: Any
@@ -69,7 +75,7 @@ class NoRegression(MetricGate):
         limit_check.excused = change is not None or sign * (now.score - limit_check.limit) >= 0
         if self.tolerance is None and change is None:
             errors *= 1 if entry.targets == now.targets else np.sqrt(2)
-            cap_noise(
+            cap_margin_of_error(
                 limit_check,
                 subgroup,
                 evaluation,

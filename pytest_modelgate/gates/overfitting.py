@@ -20,6 +20,8 @@ from pytest_modelgate.utils.formatting import counted, number
 
 
 class MaxOverfit(GapGate):
+    """The training score is better than the test score by at most the limit."""
+
     scopes = ("per_class",)
 
     def __init__(self, metric: object, limit: float, **options: Any) -> None:
@@ -44,6 +46,8 @@ class MaxOverfit(GapGate):
 
 
 class MinRowsPerFeature(Gate):
+    """The data has at least n rows for each feature."""
+
     def __init__(self, n: float = 10) -> None:
         self.least = arguments.positive("n", n)
 

@@ -30,6 +30,8 @@ def _change(under: Any) -> Part:
 
 
 class MaxDrop(GapGate):
+    """Perturbing the test inputs worsens the score by at most the limit."""
+
     def __init__(self, metric: object, limit: float, *, under: Any, **options: Any) -> None:
         super().__init__(metric, limit, options)
         self.under = _change(under)
@@ -52,7 +54,7 @@ class MaxDrop(GapGate):
             -1,
             notes=[f"from {number(clean.value)} to {number(changed.value)}"],
         )
-        limit_check.allows_for_noise = True
+        limit_check.allows_for_chance = True
         if limit_check.holds or clean.error is None:
             limit_check.excused = subgroup.small
             return limit_check
@@ -63,6 +65,8 @@ class MaxDrop(GapGate):
 
 
 class MinInvariance(AtLeast):
+    """At least that fraction of predictions stays the same when the inputs are perturbed."""
+
     scopes = ("per_fold", "by")
     spec_options = ("threshold",)
     about_predictions = covers_all_classes = False

@@ -19,6 +19,7 @@ def judge_all(
         try:
             for evaluation in gate.select(evaluations, context):
                 verdict = _verdict(gate, evaluation, context)
+                verdict.title = gate.title(evaluation)
                 results[evaluation].verdicts.append(verdict)
                 if verdict.result != "failed":
                     continue

@@ -25,6 +25,8 @@ from pytest_modelgate.utils.formatting import counted, number
 
 
 class MaxGap(GapGate):
+    """No two slices differ by more than the limit, allowing for chance."""
+
     scopes = ("by",)
 
     def __init__(self, metric: object, limit: float, *, by: object, **options: Any) -> None:
@@ -67,7 +69,7 @@ class MaxGap(GapGate):
                 low, high = sorted((small, far), key=lambda subgroup: subgroup.score.value)
                 limit_check, worst = self._gap(high, low, evaluation), small
         verdict = described(limit_check.verdict(self, self.measures(evaluation)), high.score)
-        verdict.part = worst.name
+        verdict.part, verdict.is_gap = worst.name, True
         verdict.parts = [_gap_part(subgroup, subgroup.name in missed) for subgroup in subgroups]
         return verdict
 
@@ -106,6 +108,8 @@ def _gap_part(subgroup: Subgroup, missed: bool) -> Part:
 
 
 class MaxSliceDrop(GapGate):
+    """A search finds no slice that is worse than the whole by more than the limit."""
+
     scopes = ()
 
     def __init__(
@@ -155,7 +159,7 @@ class MaxSliceDrop(GapGate):
         limit_check.notes.append("the drop is taken on the half that the search did not see")
         limit_check.reference, limit_check.reference_name = whole.value, "all rows"
         verdict = described(limit_check.verdict(self, label), whole)
-        verdict.part = worst.name
+        verdict.part, verdict.is_gap = worst.name, True
         verdict.parts = [
             Part(
                 suspect.name,

@@ -104,7 +104,7 @@ def slice_subgroups(
 def _measured(whole: Score, which: Array, small: bool) -> Score | GateUsageError:
     try:
         score = whole.within(which, whole.blocks.row_by_row if small else None)
-        # A slice that is a single group or period has only its rows to tell its noise from.
+        # A slice that is a single group or period gets its standard error from its rows.
         return score if score.dof else score.row_by_row()
     except (UndefinedScore, ModelError) as error:
         return error

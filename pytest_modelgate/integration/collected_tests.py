@@ -1,19 +1,19 @@
 """Which tests still exist, so that pruning drops only entries whose test is seen to be gone."""
 
 from collections.abc import Generator
-from pathlib import Path
 from typing import Any
 
 import pytest
 
 from pytest_modelgate.integration.nodeids import full_name, record_name, was_read
+from pytest_modelgate.options import record_path
 
 
 class CollectedTests:
     """What each file and class was seen to hold, before `-k` or the like chose among it."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, config: pytest.Config) -> None:
+        self._folder = record_path(config).parent
         self._members: dict[str, set[str]] = {}
         # After a collection error, a test may be missing for that reason alone.
         self.has_errors = False
@@ -33,11 +33,15 @@ class CollectedTests:
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if (output := getattr(session.config, "workeroutput", None)) is not None:
-            output["modelgate_census"] = {name: list(each) for name, each in self._members.items()}
+            output["modelgate_collected"] = {
+                name: list(each) for name, each in self._members.items()
+            }
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
-        for name, members in getattr(node, "workeroutput", {}).get("modelgate_census", {}).items():
+        for name, members in (
+            getattr(node, "workeroutput", {}).get("modelgate_collected", {}).items()
+        ):
             self._members.setdefault(name, set()).update(members)
 
     def is_gone(self, test: str) -> bool:

@@ -212,8 +212,8 @@ def _no_rows(name: str) -> str:
 
 def _already_fitted(name: dict[str, str]) -> str:
     return (
-        f"{name['model']!r} is fitted already, and cross-validation would judge copies of it.\n"
-        "To judge fresh copies with the same settings: @pytest.mark.modelgate(refit=True)\n"
+        f"{name['model']!r} is fitted already, and cross-validation would judge clones of it.\n"
+        "To judge unfitted clones with the same settings: @pytest.mark.modelgate(refit=True)\n"
         "To judge it as it is, on rows that it has not seen: "
         f'@pytest.mark.modelgate(X_test="{name["X"]}", y_test="{name["y"]}")'
     )

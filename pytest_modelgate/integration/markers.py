@@ -1,6 +1,5 @@
 """From a test's marks to its gates and settings."""
 
-import importlib
 import inspect
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,7 +10,13 @@ from pytest_modelgate.data.settings import KEYWORDS
 from pytest_modelgate.evaluation.required_outputs import Needs
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.gates.base import Gate
-from pytest_modelgate.gates.registry import GATES, MARKERS, METRIC_MARKERS, SETTINGS_MARKER
+from pytest_modelgate.gates.registry import (
+    MARKERS,
+    METRIC_MARKERS,
+    SETTINGS_MARKER,
+    gate_class,
+    usage,
+)
 from pytest_modelgate.integration.misspelt_markers import MarkNames
 from pytest_modelgate.utils import arguments
 
@@ -101,7 +106,7 @@ def _gates(mark: pytest.Mark) -> list[Gate]:
         lists = (each if isinstance(each, list | tuple) else [each] for each in mark.args)
         calls = [(metric,) for each in lists for metric in each] or [()]
     try:
-        return [_gate(mark.name, args, mark.kwargs) for args in calls]
+        return [make_gate(mark.name, args, mark.kwargs) for args in calls]
     except GateUsageError as error:
         raise GateUsageError(f"{mark.name}: {error}") from None
     except Exception as error:
@@ -109,13 +114,10 @@ def _gates(mark: pytest.Mark) -> list[Gate]:
         raise GateUsageError(f"{mark.name}: Its arguments cannot be used: {error!r}") from error
 
 
-def _gate(name: str, args: tuple[Any, ...], kwargs: Any) -> Gate:
+def make_gate(name: str, args: tuple[Any, ...], kwargs: Any) -> Gate:
+    kind = gate_class(name)
     if metric := METRIC_MARKERS.get(name):
-        place, takes, args = GATES[f"{name[:3]}_score"][0], "limit", (metric.name, *args)
-    else:
-        place, takes, _ = GATES[name]
-    module, _, class_name = place.partition(".")
-    kind = getattr(importlib.import_module(f"pytest_modelgate.gates.{module}"), class_name)
+        args = (metric.name, *args)
     if misplaced := [key for key in kwargs if key in (*KEYWORDS, *FLAGS) and key != "name"]:
         raise GateUsageError(
             f"{misplaced[0]}= is a setting for all of a test's gates. "
@@ -126,8 +128,8 @@ def _gate(name: str, args: tuple[Any, ...], kwargs: Any) -> Gate:
     try:
         inspect.signature(kind).bind(*args, **options)
     except TypeError as error:
-        example = f", such as {name}(0.8)" if takes == "limit" else ""
-        raise GateUsageError(f"{error}. Write {name}({takes}){example}.") from None
+        example = f", such as {name}(0.8)" if metric else ""
+        raise GateUsageError(f"{error}. Write {usage(name)}{example}.") from None
     gate: Gate = kind(*args, **options)
     gate.marker = name
     if only is not None:

@@ -10,13 +10,13 @@ import pytest
 from pytest_modelgate import options
 from pytest_modelgate.api import ModelGate
 from pytest_modelgate.exceptions import GateUsageError
-from pytest_modelgate.gates.registry import REPORT_ATTRIBUTE
 from pytest_modelgate.integration import nodeids
 from pytest_modelgate.integration.evaluation_factory import Caller, EvaluationFactory
 from pytest_modelgate.integration.failure_output import present
 from pytest_modelgate.integration.gated_test import GatedTest, SessionState
 from pytest_modelgate.integration.markers import Marks, read_marks
 from pytest_modelgate.integration.misspelt_markers import MarkNames
+from pytest_modelgate.integration.stash_keys import REPORT_ATTRIBUTE
 from pytest_modelgate.integration.unittest_support import is_unittest, method_within
 from pytest_modelgate.record.lookup import Record
 from pytest_modelgate.reports import junit

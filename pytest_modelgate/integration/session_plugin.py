@@ -9,7 +9,7 @@ import pytest
 
 from pytest_modelgate import options
 from pytest_modelgate.exceptions import GateUsageError
-from pytest_modelgate.gates.registry import COLLECTED_TESTS, REPORT_ATTRIBUTE
+from pytest_modelgate.integration.stash_keys import COLLECTED_TESTS, REPORT_ATTRIBUTE
 from pytest_modelgate.reports.report_files import report_files
 from pytest_modelgate.results import Run, TestResult
 from pytest_modelgate.utils.formatting import counted, for_log
@@ -79,16 +79,16 @@ class SessionPlugin:
                     each.write(self._run)
 
     def _fail(self, session: pytest.Session, problem: str) -> None:
-        self._run.notices.append(f"ERROR: {problem}")
+        self._run.errors.append(f"ERROR: {problem}")
         if session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
         if not self._config.pluginmanager.has_plugin("terminalreporter"):
-            print(for_log(self._run.notices[-1]), file=sys.stderr)
+            print(for_log(self._run.errors[-1]), file=sys.stderr)
 
     def _change_record(self) -> list[str]:
         mode, collected = (
             options.record_mode(self._config),
-            self._config.pluginmanager.get_plugin(COLLECTED_TESTS),
+            self._config.stash.get(COLLECTED_TESTS, None),
         )
         claiming = [test for test in self._run.tests if test.pending and mode != "check"]
         # A test that ran more than once, as under --dist=each, must have passed every time.
@@ -106,7 +106,7 @@ class SessionPlugin:
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         run = self._run
-        if not (run.notices or any(test.outcome != "skipped" for test in run.tests)):
+        if not (run.notices or run.errors or any(test.outcome != "skipped" for test in run.tests)):
             return
         terminalreporter.section("model gates")
         width = self._config.get_terminal_writer().fullwidth

@@ -2,11 +2,13 @@
 
 import json
 from dataclasses import asdict, replace
+from itertools import product
 from typing import Any
 
 from pytest_modelgate.results import Run, TestResult
 
 VERSION = 1
+_FOR_DRAWING = ("title", "at_least", "is_gap", "label")
 
 
 def render(run: Run) -> str:
@@ -17,7 +19,7 @@ def render(run: Run) -> str:
         "counts": run.counts,
         "fits": fits,
         "reused": reused,
-        "notices": run.notices,
+        "notices": run.notices + run.errors,
         "tests": [_test(test) for test in run.tests],
     }
     # JSON has no NaN or infinity, which a curve's points, for one, may hold.
@@ -30,6 +32,8 @@ def _test(test: TestResult) -> dict[str, Any]:
     evaluations = [asdict(replace(each, pictures=None)) for each in test.evaluations]
     for evaluation in evaluations:
         del evaluation["pictures"]
+        for verdict, name in product(evaluation["verdicts"], _FOR_DRAWING):
+            del verdict[name]
     return {
         "test": test.test,
         "outcome": test.outcome,

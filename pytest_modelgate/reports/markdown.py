@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from pytest_modelgate.reports.table_cells import remarks, score_cell
-from pytest_modelgate.results import Run, TestResult
+from pytest_modelgate.results import RESULT_ORDER, Run, TestResult
 from pytest_modelgate.utils.formatting import printable
 
 # GitHub takes 65,536 characters in a comment, and 1 MiB in a job summary.
@@ -14,12 +14,11 @@ _MOST_NOTICES = 20
 _TABLE = (
     "\n| Result | Test | Model | Gate | Score | Required | Notes |\n|---|---|---|---|---|---|---|"
 )
-_ORDER = ("failed", "not judged", "warned", "xfailed", "passed", "skipped", "no gate")
 
 
 def render(run: Run) -> str:
     rows = sorted(
-        (row for test in run.tests for row in _rows(test)), key=lambda r: _ORDER.index(r[0])
+        (row for test in run.tests for row in _rows(test)), key=lambda r: RESULT_ORDER.index(r[0])
     )
     headline = f"## Model gates: {'passed' if run.succeeded else 'FAILED'}"
     if run.succeeded and not any(test.verdicts for test in run.tests):
@@ -27,15 +26,13 @@ def render(run: Run) -> str:
     lines = [headline, "", run.summary + "."]
     if not run.succeeded and not any(test.outcome == "failed" for test in run.tests):
         lines.append("pytest failed or stopped for a reason outside these gates.")
-    if run.notices:
-        # An error about the record comes last, and must not be the one that is left out.
-        notices = sorted(run.notices, key=lambda notice: not notice.startswith("ERROR"))
+    if notices := run.errors + run.notices:
         lines += ["", *(f"- {_code(notice.strip())}" for notice in notices[:_MOST_NOTICES])]
         lines += [f"- and {len(notices) - _MOST_NOTICES:,} more"] * (len(notices) > _MOST_NOTICES)
     lines += [_TABLE] * bool(rows)
     size = len("\n".join(lines).encode())
     for shown, (result, *cells) in enumerate(rows):
-        word = f"**{result.upper()}**" if result in _ORDER[:2] else result
+        word = f"**{result.upper()}**" if result in RESULT_ORDER[:2] else result
         # In a table, even in a code span, GitHub takes one backslash off the front of each bar.
         line = f"| {' | '.join(cell.replace('|', r'\|') for cell in [word, *cells])} |"
         size += len(line.encode()) + 1

@@ -16,7 +16,7 @@ def remarks(verdict: Verdict) -> list[str]:
     """What a reader needs beside the numbers."""
     unscored = verdict.score is None and verdict.result != "passed"
     worst = []
-    if verdict.part and not any(note.startswith(verdict.part) for note in verdict.notes):
+    if verdict.part and not verdict.is_gap:
         worst = [f"{_why_shown(verdict)}: {verdict.part}"]
     return [verdict.message] * unscored + worst + ["pooled"] * verdict.pooled + verdict.notes
 

@@ -46,7 +46,7 @@ def section(run: Run, width: int, verbose: bool) -> list[Line]:
     style = "red" if counts["failed"] or any(t.outcome == "failed" for t in run.tests) else "bold"
     summary = run.summary + (f" ({reused:,} of {counted(fits, 'fit')} reused)" if reused else "")
     lines += [Line(summary, style=style)] * bool(run.tests)
-    lines += [Line(each, style="red" if each.startswith("ERROR") else None) for each in run.notices]
+    lines += [*map(Line, run.notices), *(Line(each, style="red") for each in run.errors)]
     return _laid_out(lines, width)
 
 

@@ -9,7 +9,7 @@ from scoring import gate_of, mark
 import pytest_modelgate
 from pytest_modelgate import GateUsageError, ModelGate, options
 from pytest_modelgate.data.settings import KEYWORDS
-from pytest_modelgate.gates.registry import GATES
+from pytest_modelgate.gates.registry import GATES, usage
 from pytest_modelgate.integration import markers
 from pytest_modelgate.metrics.builtin import ALIASES, METRICS
 
@@ -33,7 +33,7 @@ def first_column(heading, position=0):
 
 
 def test_every_gate_is_listed_with_its_arguments():
-    assert first_column("Markers") == [f"{name}({row[1]})" for name, row in GATES.items()]
+    assert first_column("Markers") == list(map(usage, GATES))
 
 
 def test_every_metric_is_listed_as_the_code_has_it():

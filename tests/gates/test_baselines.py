@@ -196,7 +196,7 @@ def test_a_worse_model_misses_both_gates(judge):
         mark.no_worse_than("in_production", "roc_auc"),
         in_production=lambda: KNeighborsClassifier(),
     )
-    assert outcome.assert_missed("in_production", "can reveal a drop of").results == ["failed"] * 2
+    assert outcome.assert_missed("in_production", "margin of error").results == ["failed"] * 2
 
 
 def test_a_fitted_baseline_is_never_refitted(judge):

@@ -25,7 +25,7 @@ ONE_SITE_BROKEN = [1, *SOUND[1:]]
 
 def test_a_broken_group_is_not_excused_by_there_being_few_groups(judge):
     gate, old = mark.no_worse_than("old", "accuracy"), by_site(SOUND)
-    judge(by_site(ONE_SITE_BROKEN), gate, old=old).assert_missed("noise does not excuse")
+    judge(by_site(ONE_SITE_BROKEN), gate, old=old).assert_missed("chance does not excuse")
     judge(by_site(SOUND, seed=1), gate, old=old).assert_passed()
 
 
@@ -34,7 +34,7 @@ def test_nor_against_the_record(judge):
     uneven = [0, 0.5, 0, 0, 0.5, 0]
     judge(by_site(uneven), gate, args=["--modelgate-update"]).assert_passed()
     judge(by_site(uneven, seed=1), gate).assert_passed()
-    judge(by_site([0.8, *uneven[1:]]), gate).assert_missed("noise does not excuse", "-accept")
+    judge(by_site([0.8, *uneven[1:]]), gate).assert_missed("chance does not excuse", "-accept")
 
 
 def test_nor_in_a_regression_over_time(evaluate):
@@ -61,7 +61,7 @@ def test_nor_among_rivals(judge):
         models = {"blind": Blind(max_depth=1), "tree": DecisionTreeClassifier(max_depth=1)}
         modelgate.compare(models, X, Y, groups=SITE, cv=3)
 
-    judge(body, mark.is_best("blind", "accuracy")).assert_missed("noise does not excuse")
+    judge(body, mark.is_best("blind", "accuracy")).assert_missed("chance does not excuse")
     judge(body, mark.is_best("tree", "accuracy")).assert_passed()
 
 

@@ -64,5 +64,5 @@ def test_a_run_without_gates_loads_next_to_nothing_and_prints_no_section(pyteste
     result.assert_outcomes(passed=2)
     assert "model gates" not in result.stdout.str()
     ours = ["", ".gates", ".gates.registry", ".integration", ".integration.misspelt_markers"]
-    ours += [".metrics", ".metrics.builtin", ".options", ".plugin"]
+    ours += [".integration.stash_keys", ".metrics", ".metrics.builtin", ".options", ".plugin"]
     assert result.outlines[-1].split()[1:] == [f"pytest_modelgate{name}" for name in ours]

@@ -67,9 +67,9 @@ def test_a_failure_tells_gate_score_limit_shortfall_and_place(run):
 
 
 def test_misuse_in_a_call_points_to_that_line(run):
-    source = suite("def test_it(modelgate):\n    pass\n    scored(modelgate, kv=3)")
+    source = suite("def test_it(modelgate):\n    pass\n    scored(modelgate, task='kv')")
     line = source[: source.index("return modelgate.predictions")].count("\n") + 1
-    run(source=source).assert_refused(f"test_model.py:{line}: GateUsageError", "kv= is not")
+    run(source=source).assert_refused(f"test_model.py:{line}: GateUsageError", "task must be")
 
 
 def test_an_evaluation_without_gates_is_listed_once_with_its_usual_scores(run):
@@ -86,6 +86,7 @@ def test_an_evaluation_without_gates_is_listed_once_with_its_usual_scores(run):
 def test_among_500_gates_only_those_that_need_attention_are_listed():
     def gated(n):
         verdict = Verdict("min_f1", "f1", "failed" if n == 321 else "passed", "", 0.5)
+        verdict.title = "min_f1"
         evaluation = EvaluationResult("m", "holdout", "binary", 9, "holdout", verdicts=[verdict])
         return TestResult(f"test_{n}", evaluations=[evaluation])
 

@@ -121,7 +121,7 @@ def test_a_name_stays_text_within_its_markdown_cell(name, cell):
 
 def test_markdown_fits_in_a_comment_and_keeps_what_matters():
     tests = [gated(f"{n}" + "猫" * 50) for n in range(2000)] + [gated("last", "failed")]
-    text = markdown.render(Run(tests, notices=["\x00" * 9000] * 50 + ["ERROR: disk"]))
+    text = markdown.render(Run(tests, notices=["\x00" * 9000] * 50, errors=["ERROR: disk"]))
     rows = table(text)
     assert len(text.encode()) <= 65_536
     assert rows[0][:2] == ["**FAILED**", "`last`"]

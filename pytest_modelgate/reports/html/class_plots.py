@@ -1,6 +1,5 @@
 """Plots of a classifier's scores."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -69,21 +68,14 @@ def _precision_recall(curves: list[dict[str, Any]]) -> Markup:
 
 
 def _chosen(curve: dict[str, Any], is_positive: bool, section: Section) -> list[float]:
-    """The thresholds at which gates cut the scores of this class."""
-    named = re.compile(rf"label={re.escape(curve['name'])}[,)]")
+    """The thresholds that gates use for this class."""
     thresholds = {
         verdict.threshold: None
         for verdict in (row.verdict for row in section.gates)
         if verdict and verdict.threshold is not None
-        if named.search(verdict.metric)
-        or verdict.part == f"class {curve['name']}"
-        or (is_positive and "label=" not in verdict.metric and not _is_of_a_class(verdict.part))
+        if verdict.label == curve["name"] or (is_positive and verdict.label is None)
     }
     return list(thresholds)[:_MOST_THRESHOLDS]
-
-
-def _is_of_a_class(part: str | None) -> bool:
-    return part is not None and part.startswith("class ")
 
 
 def _by_threshold(curve: dict[str, Any], chosen: list[float], is_probability: bool) -> Panel:
@@ -92,13 +84,13 @@ def _by_threshold(curve: dict[str, Any], chosen: list[float], is_probability: bo
     def draw(axes: Axes) -> None:
         for name, colour, dashes in zip(("precision", "recall"), SERIES, DASHES, strict=False):
             values = curve[name][::-1]
-            # A cut between two scores gives what a cut at the higher of them gives.
+            # A threshold between two scores acts like the higher of them.
             steps = "steps-pre" if len(values) < 50 else "default"
             axes.plot(thresholds, values, color=colour, linestyle=dashes, drawstyle=steps)
             places = np.searchsorted(thresholds, chosen).tolist()
             met = [
-                (cut, values[at])
-                for cut, at in zip(chosen, places, strict=True)
+                (threshold, values[at])
+                for threshold, at in zip(chosen, places, strict=True)
                 if at < len(values)
             ]
             dots(axes, [x for x, _ in met], [y for _, y in met], 7, color=colour, zorder=3)

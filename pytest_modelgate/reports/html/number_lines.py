@@ -54,20 +54,11 @@ def _extent(scored: Verdict | Measure | Part) -> list[float]:
     return [scored.score - (scored.error or 0), scored.score + (scored.error or 0)]
 
 
-def _is_a_gap(verdict: Verdict) -> bool:
-    """Whether the score is a distance between parts, and so not on their scale."""
-    return bool(verdict.parts) and verdict.gate in ("max_gap", "max_slice_drop")
-
-
-def _missing_side(verdict: Verdict) -> str:
-    return "below" if ">" in verdict.required else "above"
-
-
 @undrawn_on_error
 def gate(verdict: Verdict) -> Markup:
     if verdict.score is None:
         return Markup()
-    reference = None if _is_a_gap(verdict) else verdict.reference
+    reference = None if verdict.is_gap else verdict.reference
     scale = Scale.over([*_extent(verdict), *verdict.folds, verdict.limit, reference])
     folds = verdict.folds
     if len(folds) > MOST_FOLDS:
@@ -78,21 +69,21 @@ def gate(verdict: Verdict) -> Markup:
         scale=scale,
         folds=folds,
         reference=reference,
-        side=_missing_side(verdict),
+        side="below" if verdict.at_least else "above",
     )
 
 
 @undrawn_on_error
 def parts(verdict: Verdict, result: str) -> Markup:
     """`result` is the gate's, which a part that missed shares."""
-    if len(verdict.parts) < 2 and not _is_a_gap(verdict):
+    if len(verdict.parts) < 2 and not verdict.is_gap:
         return Markup()
     missed_first = sorted(
         verdict.parts,
         key=lambda part: (part.name != verdict.part, part.result != "failed", part.score is None),
     )
     shown = verdict.parts if len(verdict.parts) <= MOST_PARTS else missed_first[:MOST_PARTS]
-    reference = verdict.reference if _is_a_gap(verdict) else None
+    reference = verdict.reference if verdict.is_gap else None
     values = [value for part in shown for value in (*_extent(part), part.limit)]
     return fragment(
         "part_strips",
@@ -101,7 +92,7 @@ def parts(verdict: Verdict, result: str) -> Markup:
         missed=result,
         scale=Scale.over([*values, reference]),
         reference=reference,
-        side=None if _is_a_gap(verdict) else _missing_side(verdict),
+        side=None if verdict.is_gap else "below" if verdict.at_least else "above",
     )
 
 

@@ -3,10 +3,17 @@
 import json
 from dataclasses import dataclass, field
 
-from pytest_modelgate.results import Curve, EvaluationResult, Measure, Run, TestResult, Verdict
+from pytest_modelgate.results import (
+    RESULT_ORDER,
+    Curve,
+    EvaluationResult,
+    Measure,
+    Run,
+    TestResult,
+    Verdict,
+)
 
-ORDER = ("failed", "not judged", "warned", "xfailed", "passed", "skipped", "no gate")
-_TROUBLE = ORDER[:3]
+_TROUBLE = RESULT_ORDER[:3]
 # Beyond these, a page is slow to write and to open.
 MOST_PICTURED, MOST_OPEN = 60, 6
 
@@ -37,7 +44,7 @@ class Section:
 
     @property
     def result(self) -> str:
-        return min((row.result for row in self.rows), key=ORDER.index, default="no gate")
+        return min((row.result for row in self.rows), key=RESULT_ORDER.index, default="no gate")
 
     @property
     def gates(self) -> list[Row]:
@@ -57,7 +64,7 @@ class Ranking:
 
     @property
     def result(self) -> str:
-        return min((section.result for _, section in self.entries), key=ORDER.index)
+        return min((section.result for _, section in self.entries), key=RESULT_ORDER.index)
 
 
 @dataclass
@@ -69,7 +76,7 @@ class Outline:
     @property
     def counts(self) -> dict[str, int]:
         results = [row.result for row in self.rows]
-        return {result: results.count(result) for result in ORDER if result in results}
+        return {result: results.count(result) for result in RESULT_ORDER if result in results}
 
 
 def of(run: Run) -> Outline:
@@ -117,4 +124,4 @@ def _add(section: Section, test: TestResult, each: EvaluationResult) -> list[Row
 
 
 def _worst_first[T: (Row, Section, Ranking)](items: list[T]) -> list[T]:
-    return sorted(items, key=lambda item: ORDER.index(item.result))
+    return sorted(items, key=lambda item: RESULT_ORDER.index(item.result))

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 lazy from matplotlib.image import imsave
 
-from pytest_modelgate.metrics.confusion_counts import ratio
 from pytest_modelgate.reports.html.page_structure import Section
 from pytest_modelgate.reports.html.panel import Panel
 from pytest_modelgate.reports.html.templating import fragment
@@ -23,7 +22,7 @@ def confusion(picture: dict[str, Any], section: Section) -> Iterator[Panel]:
     names = np.array(picture["classes"], object)
     counts = np.zeros((len(names), len(names)))
     counts[picture["actual"], picture["predicted"]] = picture["count"]
-    shares = ratio(counts, np.array(picture["support"])[:, None])
+    shares = counts / np.array([each or 1 for each in picture["support"]])[:, None]
     errors = counts * (1 - np.eye(len(names)))
     if len(names) <= MOST_IN_A_MATRIX:
         body = fragment("matrix", names=names, counts=counts, shares=shares, full=1, errors=False)
