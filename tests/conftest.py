@@ -13,8 +13,8 @@ from sklearn.utils import all_estimators
 
 import pytest_modelgate
 from pytest_modelgate.data.settings import Settings
-from pytest_modelgate.evaluation.required_outputs import Needs, Request
 from pytest_modelgate.fitting.fitter import Fitter
+from pytest_modelgate.fitting.required_outputs import RequiredOutputs
 
 # pytester forgets what an inner run imports, and compiled modules cannot be loaded twice.
 all_estimators()
@@ -39,8 +39,8 @@ def pima(data_folder):
 
 
 def _without_markers(call):
-    request = Request(Needs(), open_ended=True)
-    return call.evaluate(Settings(**{"cv": 5} | call.keywords), Fitter(), request)
+    required = RequiredOutputs(open_ended=True)
+    return call.evaluate(Settings(**{"cv": 5} | call.keywords), Fitter(), required)
 
 
 @pytest.fixture(scope="session")

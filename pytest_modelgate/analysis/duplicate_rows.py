@@ -11,8 +11,8 @@ from pytest_modelgate.data.folds import Fold
 from pytest_modelgate.data.row_hashes import column_hashes, found_among, joined, row_hashes
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
 from pytest_modelgate.evaluation.holdout_predictions import required_training_rows
-from pytest_modelgate.evaluation.required_outputs import Needs
 from pytest_modelgate.exceptions import UndefinedScore
+from pytest_modelgate.fitting.required_outputs import RequiredOutputs
 from pytest_modelgate.metrics.score import Score
 from pytest_modelgate.metrics.spec import MetricSpec
 from pytest_modelgate.metrics.uncertainty import critical_difference, direction
@@ -120,6 +120,8 @@ def _with_and_without_copies(
         if len(test):
             folds.append(Fold(test, fold.rows, train))
     factory, name = evaluation.required_factory("no_leakage"), f"{evaluation.name} without copies"
-    purged = evaluation.refitted(factory, name, Needs.of(None), replace(split, folds=folds))
+    purged = evaluation.refitted(
+        factory, name, RequiredOutputs.of(None), replace(split, folds=folds)
+    )
     honest = purged.measure(whole.scorer.spec, blocks=evaluation.blocks)
     return whole.within(first), honest.within(np.ones(len(honest.sample), bool))

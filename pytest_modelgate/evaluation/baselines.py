@@ -7,29 +7,30 @@ import numpy as np
 
 from pytest_modelgate.data.containers import column_names, is_reordered, private_copy, with_columns
 from pytest_modelgate.data.settings import Settings
-from pytest_modelgate.evaluation import build
+from pytest_modelgate.evaluation.evaluate_holdout import holdout
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
 from pytest_modelgate.evaluation.holdout_predictions import required_training_rows
 from pytest_modelgate.evaluation.prediction_source import PredictionSource, needs_a_model
-from pytest_modelgate.evaluation.required_outputs import Needs, Request
 from pytest_modelgate.exceptions import GateUsageError
+from pytest_modelgate.fitting.required_outputs import RequiredOutputs
 from pytest_modelgate.metrics.score import Score
 from pytest_modelgate.metrics.spec import MetricSpec
 from pytest_modelgate.models.estimator_factory import EstimatorFactory
 from pytest_modelgate.models.model_snapshot import ModelSnapshot
+from pytest_modelgate.models.registry import adapter_for
 from pytest_modelgate.utils.user_code import seeded, wrap_user_errors
 
-_kept: WeakKeyDictionary[PredictionSource, dict[int, ModelSnapshot]] = WeakKeyDictionary()
+_snapshots: WeakKeyDictionary[PredictionSource, dict[int, ModelSnapshot]] = WeakKeyDictionary()
 
 
 def keep_baseline(baseline: Any, evaluation: EvaluatedModel) -> None:
-    """At the call, so that what the test does to a fitted baseline afterwards changes nothing."""
-    if evaluation.source.kind == "holdout" and _can_predict(baseline):
-        _kept.setdefault(evaluation.source, {})[id(baseline)] = ModelSnapshot(baseline)
+    """Snapshot a fitted baseline now, since the test may go on to change it."""
+    if evaluation.source.kind == "holdout" and adapter_for(baseline).offers("predict"):
+        _snapshots.setdefault(evaluation.source, {})[id(baseline)] = ModelSnapshot(baseline)
 
 
 def as_evaluation(
-    baseline: Any, fitted: bool, evaluation: EvaluatedModel, needs: Needs
+    baseline: Any, fitted: bool, evaluation: EvaluatedModel, required: RequiredOutputs
 ) -> EvaluatedModel:
     if isinstance(baseline, EvaluatedModel):
         _require_same_rows(baseline, evaluation)
@@ -50,40 +51,36 @@ def as_evaluation(
                 "The baseline is fitted already, and may have seen the rows that cross-validation "
                 "tests. Pass an unfitted one, or compare the two with modelgate.holdout."
             )
-        return evaluation.refitted(EstimatorFactory(baseline, seed), name, needs)
-    if kept := _kept.get(evaluation.source, {}).get(id(baseline)):
+        return evaluation.refitted(EstimatorFactory(baseline, seed), name, required)
+    if kept := _snapshots.get(evaluation.source, {}).get(id(baseline)):
         baseline = next(kept.versions(), None)
         if baseline is None:
             raise GateUsageError(
                 "The baseline has been fitted again since the evaluation was made. "
                 "To go on training from it, start from copy.deepcopy(baseline)."
             )
-    # An object of no known kind gives no sign of being fitted, and must not be fitted again.
-    if not fitted and (hasattr(baseline, "get_params") or not _can_predict(baseline)):
+    # An unknown object that can predict may be fitted without showing it, so it is left alone.
+    if not fitted and (
+        hasattr(baseline, "get_params") or not adapter_for(baseline).offers("predict")
+    ):
         train = required_training_rows(data)
         baseline = EstimatorFactory(baseline, seed).fresh()
         with seeded(seed), wrap_user_errors(f"{name}: fit"):
-            baseline.fit(private_copy(train.X), private_copy(train.y))
+            baseline = adapter_for(baseline).fit(private_copy(train.X), private_copy(train.y))
     task = "regression" if data.target.task == "regression" else "classification"
     settings = Settings(sample_weight=data.weight, time=False, name=name, task=task)
     X = data.X
     if data.train is not None and hasattr(data.train.X, "columns"):
         trained = column_names(data.train.X)
         X = with_columns(X, trained) if is_reordered(trained, column_names(X)) else X
-    return build.holdout(
-        baseline, X, data.y, None, settings, evaluation.fitter, Request(needs), is_copy=True
-    )
+    return holdout(baseline, X, data.y, None, settings, evaluation.fitter, required, is_copy=True)
 
 
-def _can_predict(model: Any) -> bool:
-    return hasattr(model, "predict") and not isinstance(model, type)
-
-
-def paired_score(rival: EvaluatedModel, evaluation: EvaluatedModel, spec: MetricSpec) -> Score:
+def paired_score(baseline: EvaluatedModel, evaluation: EvaluatedModel, spec: MetricSpec) -> Score:
     target = evaluation.data.target
-    if target.positive is not None and rival.data.target != target:
-        rival = rival.reframed(pos_label=target.classes[target.positive])
-    return rival.measure(spec, blocks=evaluation.blocks)
+    if target.positive is not None and baseline.data.target != target:
+        baseline = baseline.reframed(pos_label=target.classes[target.positive])
+    return baseline.measure(spec, blocks=evaluation.blocks)
 
 
 def _require_same_rows(baseline: EvaluatedModel, evaluation: EvaluatedModel) -> None:

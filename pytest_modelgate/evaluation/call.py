@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from pytest_modelgate.data.settings import KEYWORDS, Settings
-from pytest_modelgate.evaluation import build, given_predictions
+from pytest_modelgate.evaluation import given_predictions
+from pytest_modelgate.evaluation.evaluate_clones import cluster, cross_validate
+from pytest_modelgate.evaluation.evaluate_holdout import holdout
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
-from pytest_modelgate.evaluation.required_outputs import Request
 from pytest_modelgate.fitting.fitter import Fitter
+from pytest_modelgate.fitting.required_outputs import RequiredOutputs
 
 
 @dataclass(frozen=True)
@@ -35,25 +37,19 @@ class Call:
         return tuple(self.arguments.get("models", {}).values())
 
     def evaluate(
-        self, settings: Settings, fitter: Fitter, request: Request
+        self, settings: Settings, fitter: Fitter, required: RequiredOutputs
     ) -> list[EvaluatedModel]:
-        given, how = self.arguments, (settings, fitter, request)
+        given, how = self.arguments, (settings, fitter, required)
         match self.method:
             case "cross_validate" | "compare":
                 models = given.get("models") or {settings.name: given["model"]}
-                return build.cross_validate(models, self.X, given["y"], *how)
+                return cross_validate(models, self.X, given["y"], *how)
             case "holdout":
-                return [
-                    build.holdout(given["model"], self.X, given["y_test"], given["train"], *how)
-                ]
+                return [holdout(given["model"], self.X, given["y_test"], given["train"], *how)]
             case "cluster":
-                return [build.cluster(given["model"], self.X, given["y"], *how)]
+                return [cluster(given["model"], self.X, given["y"], *how)]
             case "predictions":
-                y_true, y_pred, y_score, y_train = (
-                    given[name] for name in ("y_true", "y_pred", "y_score", "y_train")
-                )
+                y, y_pred, y_score = given["y_true"], given["y_pred"], given["y_score"]
                 return [
-                    given_predictions.predictions(
-                        y_true, y_pred, y_score, y_train, settings, fitter
-                    )
+                    given_predictions.predictions(y, y_pred, y_score, given["y_train"], *how[:2])
                 ]

@@ -1,6 +1,7 @@
-"""Predictions from a fresh copy of the model on each fold."""
+"""Predictions from a fresh clone of the model on each fold."""
 
 import uuid
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,13 @@ from pytest_modelgate.data.folds import Split
 from pytest_modelgate.evaluation.error_hints import add_advice
 from pytest_modelgate.evaluation.perturbations import altered_rows, change_name, changed
 from pytest_modelgate.evaluation.prediction_source import PredictionSource
-from pytest_modelgate.evaluation.required_outputs import Part, Request
 from pytest_modelgate.exceptions import GateUsageError, ModelError
 from pytest_modelgate.fitting.fit_warnings import replay
-from pytest_modelgate.fitting.fitter import Fitter, Order, place
+from pytest_modelgate.fitting.fitter import Fitter, fold_name
 from pytest_modelgate.fitting.fold_data import Inputs
 from pytest_modelgate.fitting.job import FitResult
 from pytest_modelgate.fitting.outputs import first_offered, why_no_scores
+from pytest_modelgate.fitting.required_outputs import RequiredOutputs, RowSet, methods_for
 from pytest_modelgate.metrics.builtin import LABELS
 from pytest_modelgate.models.estimator_factory import EstimatorFactory
 from pytest_modelgate.models.fingerprint import fingerprint
@@ -31,49 +32,42 @@ class CrossValidator:
         self.fitter, self.folds = fitter, split.folds
         y = None if data.target.task == "clustering" else data.y
         self.inputs = Inputs(data.X, y, data.target, data.weight, data.groups)
-        self._set_aside = data.set_aside
-        self._names: dict[Part, str] = {"test": "test", "train": "train"}
+        self._excluded = data.set_aside
+        self._names: dict[RowSet, str] = {"test": "test", "train": "train"}
 
-    def name_of(self, part: Part) -> str:
+    def name_of(self, row_set: RowSet) -> str:
         """A changed X is named by its content, so that its outputs can be reused."""
-        if part not in self._names:
-            X = changed(self.inputs.X, part, self.fitter.seed)
-            self._names[part] = f"{change_name(part)}#{fingerprint(X) or uuid.uuid4().hex}"
-            self.inputs.variants[self._names[part]] = X
-        return self._names[part]
+        if row_set not in self._names:
+            X = changed(self.inputs.X, row_set, self.fitter.seed)
+            self._names[row_set] = f"{change_name(row_set)}#{fingerprint(X) or uuid.uuid4().hex}"
+            self.inputs.variants[self._names[row_set]] = X
+        return self._names[row_set]
 
     def fit(
-        self, factories: dict[str, EstimatorFactory], request: Request
+        self, factories: dict[str, EstimatorFactory], required: RequiredOutputs
     ) -> list[CrossValPredictions]:
         target = self.inputs.target
-        if self._set_aside:
+        if self._excluded:
             for factory in factories.values():
-                factory.do_without(self._set_aside)
-        wants = request.needs.wants(target) or [("test", LABELS)]
+                factory.exclude(self._excluded)
+        outputs = methods_for(required.outputs, target) or [("test", LABELS)]
         if target.task == "clustering":
-            wants = [("test", LABELS)]
-        order = Order(
-            [(self.name_of(part), methods) for part, methods in wants],
-            [
-                ("test", methods)
-                for part, methods in request.elsewhere.wants(target)
-                if part == "test"
-            ],
-            request.pictured,
-            request.open_ended,
-            request.needs.model,
-        )
+            outputs = [("test", LABELS)]
+        # Plain names and methods, so that a job can be sent to another process.
+        named = tuple((self.name_of(row_set), methods) for row_set, methods in outputs)
+        optional = tuple(methods_for(required.optional, target))
+        required = replace(required, outputs=named, optional=optional)
         try:
-            fits = self.fitter.fit(factories, self.inputs, self.folds, order)
+            fits = self.fitter.fit(factories, self.inputs, self.folds, required)
         except ModelError as error:
-            if self._set_aside:
-                add_advice(error, self._set_aside.explanation)
+            if self._excluded:
+                add_advice(error, self._excluded.explanation)
             raise
         sources = [
             CrossValPredictions(name, factories[name], self, fits[name]) for name in factories
         ]
         for source in sources:
-            source.take_in(wants)
+            source.collect(outputs)
         return sources
 
 
@@ -81,68 +75,54 @@ class CrossValPredictions(PredictionSource):
     kind = "cross-validation"
 
     def __init__(
-        self,
-        name: str,
-        factory: EstimatorFactory,
-        cross_validator: CrossValidator,
-        fits: list[FitResult],
+        self, name: str, factory: EstimatorFactory, cv: CrossValidator, fits: list[FitResult]
     ) -> None:
         super().__init__(name, {})
-        self.factory, self.cross_validator, self._fits = factory, cross_validator, fits
+        self.factory, self._cv, self._fits = factory, cv, fits
         self.offers = tuple(m for m in fits[0].offers if all(m in fit.offers for fit in fits))
-        self.why_no_scores = why_no_scores(factory.example, cross_validator.inputs.target)
+        self.why_no_scores = why_no_scores(factory.example, cv.inputs.target)
         self.fits, self.reused = len(fits), sum(fit.reused for fit in fits)
-        if cross_validator.inputs.target.task == "clustering":
+        if cv.inputs.target.task == "clustering":
             self.kind = "clustering"
 
-    def take_in(self, wants: list[tuple[Part, tuple[str, ...]]]) -> None:
-        """Raise the warnings of the fits, and of the outputs that were asked for."""
+    def collect(self, outputs: list[tuple[RowSet, tuple[str, ...]]]) -> None:
+        """Gather these outputs, and raise their warnings and those of the fits."""
         self._replay("fit")
-        for part, methods in wants:
+        for row_set, methods in outputs:
             if method := first_offered(methods, self.offers):
-                self.output(part, method)
+                self.output(row_set, method)
 
     def _replay(self, name: str) -> None:
         for at, fit in enumerate(self._fits):
             if raised := fit.raised.get(name):
-                with wrap_user_errors(
-                    f"{place(self.name, at, len(self._fits))}: {name.rpartition(':')[2]}"
-                ):
+                where = fold_name(self.name, at, len(self._fits))
+                with wrap_user_errors(f"{where}: {name.rpartition(':')[2]}"):
                     replay(raised)
 
     def has(self, method: str) -> bool:
         return super().has(method) or all(f"test:{method}" in fit.outputs for fit in self._fits)
 
-    def _compute(self, part: Part, method: str) -> Array:
-        if self.kind == "clustering" and part != "test":
+    def _compute(self, row_set: RowSet, method: str) -> Array:
+        if self.kind == "clustering" and row_set != "test":
             raise GateUsageError("This gate needs held-out predictions, and clustering has none.")
-        name = f"{self.cross_validator.name_of(part)}:{method}"
+        cv = self._cv
+        name = f"{cv.name_of(row_set)}:{method}"
         if any(name not in fit.outputs for fit in self._fits):
-            cross_validator = self.cross_validator
-            want = (cross_validator.name_of(part), (method,))
-            cross_validator.fitter.add_output(
-                self.name,
-                self.factory,
-                cross_validator.inputs,
-                cross_validator.folds,
-                self._fits,
-                want,
-            )
+            required = RequiredOutputs(((cv.name_of(row_set), (method,)),))
+            cv.fitter.add_output(self.name, self.factory, cv.inputs, cv.folds, self._fits, required)
             self.reused = sum(fit.reused for fit in self._fits)
         self._replay(name)
         return np.concatenate([fit.outputs.pop(name) for fit in self._fits])
 
-    def altered_rows(self, part: Part) -> Array:
-        inputs = self.cross_validator.inputs
-        return altered_rows(inputs.X, inputs.variants[self.cross_validator.name_of(part)])
+    def altered_rows(self, row_set: RowSet) -> Array:
+        inputs = self._cv.inputs
+        return altered_rows(inputs.X, inputs.variants[self._cv.name_of(row_set)])
 
     def fitted_model(self) -> Any:
         if self.kind == "clustering":
             raise GateUsageError("This gate needs a model that predicts; use it with holdout.")
         if self._fits[-1].model is None:
-            cross_validator, order = self.cross_validator, Order([], keep_last_model=True)
-            fits = cross_validator.fitter.fit(
-                {self.name: self.factory}, cross_validator.inputs, cross_validator.folds[-1:], order
-            )
+            cv, required = self._cv, RequiredOutputs(model=True)
+            fits = cv.fitter.fit({self.name: self.factory}, cv.inputs, cv.folds[-1:], required)
             self._fits[-1].model = fits[self.name][0].model
         return self._fits[-1].model

@@ -10,8 +10,8 @@ import pandas as pd
 
 from pytest_modelgate.data.folds import Fold
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
-from pytest_modelgate.evaluation.required_outputs import Needs
 from pytest_modelgate.exceptions import GateUsageError
+from pytest_modelgate.fitting.required_outputs import RequiredOutputs
 from pytest_modelgate.metrics.spec import MetricSpec
 from pytest_modelgate.models.estimator_factory import EstimatorFactory
 from pytest_modelgate.results import Curve
@@ -26,9 +26,9 @@ def learning_curve(
 ) -> pd.DataFrame:
     factory = evaluation.required_factory("A learning curve")
     split, time = evaluation.split, evaluation.split.time
-    most = min(len(fold.train) for fold in split.folds)
-    counts = sorted({_rows(size, most) for size in (_SHARES if sizes is None else sizes)})
-    # The first rows of a file are seldom a fair sample; in time, the latest rows are the fair one.
+    max_rows = min(len(fold.train) for fold in split.folds)
+    counts = sorted({_rows(size, max_rows) for size in (_SHARES if sizes is None else sizes)})
+    # The first rows of a file are seldom a fair sample; a time series uses its latest rows.
     shuffler = np.random.RandomState(evaluation.fitter.seed)
     orders = [
         shuffler.permutation(fold.train) if time is None else fold.train for fold in split.folds
@@ -41,18 +41,18 @@ def learning_curve(
         ]
         name = f"{evaluation.name} on {count:,} rows"
         return evaluation.refitted(
-            factory, name, Needs.of(spec, "train"), replace(split, folds=folds)
+            factory, name, RequiredOutputs.of(spec, "train"), replace(split, folds=folds)
         )
 
     return _curve(evaluation, spec, "rows", counts, map(trained_on, counts))
 
 
-def _rows(size: Any, most: int) -> int:
+def _rows(size: Any, max_rows: int) -> int:
     value = arguments.positive("A size", size)
-    count = int(value) if isinstance(size, Integral) else int(value * most)
-    if not 1 <= count <= most:
+    count = int(value) if isinstance(size, Integral) else int(value * max_rows)
+    if not 1 <= count <= max_rows:
         raise GateUsageError(
-            f"A size is a share up to 1.0, or a number of rows up to {most:,}, not {size!r}."
+            f"A size is a share up to 1.0, or a number of rows up to {max_rows:,}, not {size!r}."
         )
     return count
 
@@ -72,7 +72,7 @@ def validation_curve(
             lambda: factory.fresh().set_params(**{param: value}), factory.seed
         )
         name = f"{evaluation.name} with {param}={value}"
-        return evaluation.refitted(varied, name, Needs.of(spec, "train"))
+        return evaluation.refitted(varied, name, RequiredOutputs.of(spec, "train"))
 
     points = list(values)
     return _curve(evaluation, spec, param, points, map(with_value, points))

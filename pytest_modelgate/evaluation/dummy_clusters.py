@@ -13,8 +13,8 @@ from pytest_modelgate.data.folds import all_rows
 from pytest_modelgate.data.target_type import Target
 from pytest_modelgate.evaluation.cross_val_predictions import CrossValidator, CrossValPredictions
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
-from pytest_modelgate.evaluation.required_outputs import Needs, Request
 from pytest_modelgate.exceptions import GateUsageError
+from pytest_modelgate.fitting.required_outputs import RequiredOutputs
 from pytest_modelgate.metrics.uncertainty import Expected
 from pytest_modelgate.models.estimator_factory import EstimatorFactory
 from pytest_modelgate.models.introspection import last_step
@@ -58,7 +58,7 @@ def _silhouette_on(
         points = draw()
         data = Data(points, None, np.zeros(len(points), np.int8), Target("clustering"))
         cross_validator = CrossValidator(evaluation.fitter, data, all_rows(data, ""))
-        (source,) = cross_validator.fit({evaluation.name: clusterer}, Request(Needs()))
+        (source,) = cross_validator.fit({evaluation.name: clusterer}, RequiredOutputs())
         silhouettes = source.output("test", "silhouette")
         # Finding no clusters where there are none scores 0.
         values.append(np.nanmean(silhouettes) if np.isfinite(silhouettes).any() else 0.0)

@@ -12,11 +12,11 @@ from pytest_modelgate.data.targets import with_positive
 from pytest_modelgate.evaluation.cross_val_predictions import CrossValidator, CrossValPredictions
 from pytest_modelgate.evaluation.holdout_predictions import required_training_rows
 from pytest_modelgate.evaluation.prediction_source import PredictionSource, needs_a_model
-from pytest_modelgate.evaluation.required_outputs import Needs, Part, Request
 from pytest_modelgate.exceptions import GateUsageError, ModelError, UndefinedScore
 from pytest_modelgate.fitting.clustering import NOISE
 from pytest_modelgate.fitting.fitter import Fitter
 from pytest_modelgate.fitting.outputs import are_probabilities, first_offered
+from pytest_modelgate.fitting.required_outputs import RequiredOutputs, RowSet
 from pytest_modelgate.metrics.builtin import LABELS, PROBABILITIES, SILHOUETTES
 from pytest_modelgate.metrics.jackknife_blocks import Blocks
 from pytest_modelgate.metrics.score import Score, scorer_for
@@ -27,7 +27,7 @@ from pytest_modelgate.results import Curve
 
 
 class EvaluatedModel:
-    """What stands behind a user's `Evaluation`, and what the gates read."""
+    """The predictions and scores behind a user's `Evaluation`. The gates read this."""
 
     def __init__(
         self,
@@ -59,15 +59,17 @@ class EvaluatedModel:
             len(self.data), split.tested, self.data.groups, split.time, len(split.folds) > 1
         )
 
-    def measure(self, spec: MetricSpec, part: Part = "test", blocks: Blocks | None = None) -> Score:
-        """`blocks` are another evaluation's, for a score that is to be paired with one of its."""
-        key = (replace(spec, negated=False), part, id(blocks or self.blocks))
+    def measure(
+        self, spec: MetricSpec, row_set: RowSet = "test", blocks: Blocks | None = None
+    ) -> Score:
+        """To pair the score with another evaluation's, pass that evaluation's `blocks`."""
+        key = (replace(spec, negated=False), row_set, id(blocks or self.blocks))
         if key not in self._scores:
             scorer = scorer_for(spec, self.data.target)
-            sample = self.sample(spec.methods(self.data.target), part, str(spec))
+            sample = self.sample(spec.methods(self.data.target), row_set, str(spec))
             self._require_probabilities(spec, sample)
             folds = self.split.spans
-            if part == "train":
+            if row_set == "train":
                 cross_validated = self.source.kind == "cross-validation"
                 folds = spans(
                     [len(f.train) for f in self.split.folds] if cross_validated else [len(sample)]
@@ -80,27 +82,27 @@ class EvaluatedModel:
 
     def _require_probabilities(self, spec: MetricSpec, sample: ScoringData) -> None:
         methods = spec.methods(self.data.target)
-        order_will_do = sample.method in methods and spec.threshold is None
-        if sample.method != first_offered(methods, self.source.offers) and not order_will_do:
+        ranking_is_enough = sample.method in methods and spec.threshold is None
+        if sample.method != first_offered(methods, self.source.offers) and not ranking_is_enough:
             raise ModelError(
                 f"{self.source.name}: predict_proba gave something that {spec} cannot score.\n"
                 "Its output must be probabilities: from 0 to 1, and adding up to 1."
             )
 
     def sample(
-        self, methods: tuple[str, ...] = LABELS, part: Part = "test", use: str = "This"
+        self, methods: tuple[str, ...] = LABELS, row_set: RowSet = "test", use: str = "This"
     ) -> ScoringData:
         method = first_offered(methods, self.source.offers)
         if method is None:
             raise GateUsageError(self._lacks(methods, use))
-        output = self.source.output(part, method)
+        output = self.source.output(row_set, method)
         if method == "predict_proba" and not are_probabilities(output, self.data.target):
             method = "decision_function"  # Raw margins still put the rows in order.
         data, rows = self.data, self.split.tested
-        if part == "train" and self.source.kind == "holdout":
+        if row_set == "train" and self.source.kind == "holdout":
             data = required_training_rows(data)
             rows = np.arange(len(data))
-        elif part == "train":
+        elif row_set == "train":
             rows = np.concatenate([fold.train for fold in self.split.folds])
         in_order = self.source.kind != "cross-validation"
         y_true, weight = (
@@ -155,11 +157,13 @@ class EvaluatedModel:
         return self.source.factory
 
     def refitted(
-        self, factory: EstimatorFactory, name: str, needs: Needs, split: Split | None = None
+        self,
+        factory: EstimatorFactory,
+        name: str,
+        required: RequiredOutputs,
+        split: Split | None = None,
     ) -> EvaluatedModel:
         """Another model on the same folds, or this one on other folds."""
         split = split or self.split
-        (source,) = CrossValidator(self.fitter, self.data, split).fit(
-            {name: factory}, Request(needs)
-        )
+        (source,) = CrossValidator(self.fitter, self.data, split).fit({name: factory}, required)
         return EvaluatedModel(source, self.data, split, self.fitter, None)

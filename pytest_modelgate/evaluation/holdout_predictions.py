@@ -15,11 +15,11 @@ from pytest_modelgate.evaluation.perturbations import (
     moves_columns,
 )
 from pytest_modelgate.evaluation.prediction_source import PredictionSource
-from pytest_modelgate.evaluation.required_outputs import Part, Request
 from pytest_modelgate.exceptions import GateUsageError, ModelError
 from pytest_modelgate.fitting import outputs
+from pytest_modelgate.fitting.required_outputs import RequiredOutputs, RowSet, methods_for
 from pytest_modelgate.metrics.builtin import LABELS
-from pytest_modelgate.models.column_order import learnt_order
+from pytest_modelgate.models.column_order import training_columns
 from pytest_modelgate.models.model_snapshot import ModelSnapshot
 from pytest_modelgate.utils.typing import Array
 from pytest_modelgate.utils.user_code import quietly, seeded
@@ -36,37 +36,37 @@ class HoldoutPredictions(PredictionSource):
         model: Any,
         data: Data,
         seed: int,
-        request: Request,
+        required: RequiredOutputs,
         known: dict[str, Array],
     ) -> None:
         super().__init__(name, known)
         self._model, self._data, self._seed = model, data, seed
         self.offers = outputs.offered(model, data.target)
         self.why_no_scores = outputs.why_no_scores(model, data.target)
-        self._columns = learnt_order(name, model, data.X, data.train and data.train.X)
-        self._kept: ModelSnapshot | None = None
-        self._variants: dict[Part, tuple[Any, Any]] = {}
+        self._columns = training_columns(name, model, data.X, data.train and data.train.X)
+        self._snapshot: ModelSnapshot | None = None
+        self._variants: dict[RowSet, tuple[Any, Any]] = {}
         # Asked now, since the test may go on to change the model.
-        for part, methods in request.needs.wants(data.target) or [("test", LABELS)]:
+        for row_set, methods in methods_for(required.outputs, data.target) or [("test", LABELS)]:
             method = outputs.first_offered(methods, self.offers)
-            if method and (part != "train" or data.train is not None):
-                self.output(part, method)
-        for method in self.offers if request.pictured else ():
+            if method and (row_set != "train" or data.train is not None):
+                self.output(row_set, method)
+        for method in self.offers if required.every_output else ():
             # The test's filters stay, so a warning that is an error there is not swallowed here.
             with suppress(ModelError), warnings.catch_warnings(record=True):
                 self.output("test", method)
-        needed = request.needs.model
-        self._kept = ModelSnapshot(model, copied=needed or request.open_ended, measured=needed)
+        needed = required.model
+        self._snapshot = ModelSnapshot(model, copied=needed or required.open_ended, measured=needed)
 
-    def _compute(self, part: Part, method: str) -> Array:
+    def _compute(self, row_set: RowSet, method: str) -> Array:
         where = self.name
-        if part == "train":
+        if row_set == "train":
             X = self.as_learnt(required_training_rows(self._data).X)
-        elif part == "test":
+        elif row_set == "test":
             X = self.as_learnt(self._data.X)
         else:
-            (before, X), where = self._variant(part), f"{where}, under {change_name(part)}"
-            # A gate that changes nothing but the order of columns asks about just that.
+            (before, X), where = self._variant(row_set), f"{where}, under {change_name(row_set)}"
+            # If the change itself reorders the columns, that order is what the gate tests.
             X = X if moves_columns(before, X) else self.as_learnt(X)
         return self._ask(self.fitted_model(), method, X, where)
 
@@ -74,28 +74,28 @@ class HoldoutPredictions(PredictionSource):
         data = self._data
         with seeded(self._seed):
             output = outputs.output_of(model, method, X, data.target, data.y_true.shape[1:], where)
-        if self._kept:
-            self._kept.accept(model)
+        if self._snapshot:
+            self._snapshot.accept(model)
         return output
 
-    def _variant(self, part: Part) -> tuple[Any, Any]:
+    def _variant(self, row_set: RowSet) -> tuple[Any, Any]:
         """X before and after a change. Noise is drawn alike in whatever order the columns came."""
-        if part not in self._variants:
-            X = self._data.X if callable(part) else self.as_learnt(self._data.X)
-            self._variants[part] = X, changed(X, part, self._seed)
-        return self._variants[part]
+        if row_set not in self._variants:
+            X = self._data.X if callable(row_set) else self.as_learnt(self._data.X)
+            self._variants[row_set] = X, changed(X, row_set, self._seed)
+        return self._variants[row_set]
 
-    def altered_rows(self, part: Part) -> Array:
-        return altered_rows(*self._variant(part))
+    def altered_rows(self, row_set: RowSet) -> Array:
+        return altered_rows(*self._variant(row_set))
 
     def as_learnt(self, X: Any) -> Any:
         is_reordered = containers.is_reordered(self._columns, containers.column_names(X))
         return containers.with_columns(X, self._columns) if is_reordered else X
 
     def fitted_model(self) -> Any:
-        if self._kept is None:
+        if self._snapshot is None:
             return self._model
-        for model in self._kept.versions():
+        for model in self._snapshot.versions():
             if self._answers_as_before(model):
                 return model
         raise GateUsageError(
@@ -104,7 +104,7 @@ class HoldoutPredictions(PredictionSource):
         )
 
     def _answers_as_before(self, model: Any) -> bool:
-        """Even a copy shares whatever its functions refer to."""
+        """Even a copy can change, since it shares the globals and closures of its functions."""
         known = [method for method in self.offers if self.has(method)]
         if not known:
             return True
@@ -128,7 +128,7 @@ class HoldoutPredictions(PredictionSource):
         return False
 
     def model_size(self) -> int:
-        return (self._kept and self._kept.size) or super().model_size()
+        return (self._snapshot and self._snapshot.size) or super().model_size()
 
     def is_of(self, model: Any) -> bool:
         return model is self._model

@@ -9,8 +9,8 @@ from scipy import sparse
 from pytest_modelgate.data import containers
 from pytest_modelgate.data.row_hashes import both_hashes, row_hashes
 from pytest_modelgate.data.snapshot import snapshot
-from pytest_modelgate.evaluation.required_outputs import Part
 from pytest_modelgate.exceptions import GateUsageError
+from pytest_modelgate.fitting.required_outputs import RowSet
 from pytest_modelgate.models.fingerprint import fingerprint
 from pytest_modelgate.utils.typing import Array
 from pytest_modelgate.utils.user_code import seeded, wrap_user_errors
@@ -19,11 +19,11 @@ NOISE_SCALE = 0.1
 MISSING_SHARE = 0.1
 
 
-def change_name(under: Part) -> str:
+def change_name(under: RowSet) -> str:
     return under if isinstance(under, str) else getattr(under, "__name__", type(under).__name__)
 
 
-def changed(X: Any, under: Part, seed: int) -> Any:
+def changed(X: Any, under: RowSet, seed: int) -> Any:
     name = change_name(under)
     if callable(under):
         with seeded(seed), wrap_user_errors(f"under={name}"):

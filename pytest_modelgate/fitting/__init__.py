@@ -1,1 +1,1 @@
-"""Fitting copies of a model: once, in parallel, and not again on the next run."""
+"""Fitting clones of a model: once, in parallel, and not again on the next run."""

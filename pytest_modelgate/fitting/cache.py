@@ -1,4 +1,4 @@
-"""Fits on disk, as plain arrays. Whatever goes wrong here costs a refit and nothing more."""
+"""Fits on disk, as plain arrays. Any failure here only means that the model is fitted again."""
 
 import hashlib
 import io
@@ -18,8 +18,8 @@ _CHECKSUM_BYTES = 32
 
 
 class FitCache:
-    def __init__(self, find_folder: Callable[[], Path], most_bytes: int) -> None:
-        self._find_folder, self._most_bytes = find_folder, most_bytes
+    def __init__(self, find_folder: Callable[[], Path], max_bytes: int) -> None:
+        self._find_folder, self._max_bytes = find_folder, max_bytes
         self._written = 0
 
     @cached_property
@@ -45,7 +45,7 @@ class FitCache:
         """Adds to what earlier fits under this key gave."""
         earlier = self.get(key) or FitResult(())
         outputs, raised = earlier.outputs | fit.outputs, earlier.raised | fit.raised
-        if sum(values.nbytes for values in outputs.values()) > self._most_bytes / 4:
+        if sum(values.nbytes for values in outputs.values()) > self._max_bytes / 4:
             return
         stream = io.BytesIO()
         stream.write(json.dumps([fit.offers, list(outputs), raised]).encode() + b"\n")
@@ -55,7 +55,7 @@ class FitCache:
         with suppress(OSError):
             replace_file(self._folder / key, _checksum(key, body) + body)
         self._written += len(body)
-        if self._written > self._most_bytes / 10:
+        if self._written > self._max_bytes / 10:
             self.trim()
 
     def trim(self) -> None:
@@ -71,7 +71,7 @@ class FitCache:
         size = 0
         for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
             size += status.st_size
-            if size > self._most_bytes:
+            if size > self._max_bytes:
                 with suppress(OSError):
                     path.unlink()
 

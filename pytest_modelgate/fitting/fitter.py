@@ -1,4 +1,4 @@
-"""Fitting models on folds, doing nothing that has been done already."""
+"""Fitting models on folds, reusing cached fits and shared pipeline steps."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -10,31 +10,30 @@ from pytest_modelgate.data.folds import Fold
 from pytest_modelgate.fitting import outputs
 from pytest_modelgate.fitting.cache import FitCache
 from pytest_modelgate.fitting.fold_data import FitContext, FoldData, Inputs
-from pytest_modelgate.fitting.job import FitResult, Job, add_outputs, parts_for
+from pytest_modelgate.fitting.job import FitResult, Job, add_outputs, row_sets_for
 from pytest_modelgate.fitting.parallel import Workers
-from pytest_modelgate.fitting.pipeline_steps import PipelineSteps, surroundings
-from pytest_modelgate.fitting.pretrained_check import untrained
+from pytest_modelgate.fitting.pipeline_steps import (
+    Step,
+    cache_keys,
+    environment,
+    prefixes,
+    steps_of,
+    uncached_count,
+)
+from pytest_modelgate.fitting.pretrained_check import refusing_trained
+from pytest_modelgate.fitting.required_outputs import RequiredOutputs
 from pytest_modelgate.models import cacheability
-from pytest_modelgate.models.estimator_factory import EstimatorFactory, with_seeded_encoders
+from pytest_modelgate.models.estimator_factory import EstimatorFactory
 from pytest_modelgate.models.fingerprint import fingerprint
+from pytest_modelgate.models.introspection import is_pairwise
+from pytest_modelgate.models.scikit_learn import with_seeded_encoders
 
-# Fitted models stay with an evaluation that the user holds only while they are this small in all.
+# An evaluation that the user holds keeps its fitted models, up to this size in total.
 KEPT_BYTES = 32 * 2**20
 _FOLDS_AT_ONCE = 64
 
 # Given the number of fits, a context in which to report how many are done.
 type Progress = Callable[[int], AbstractContextManager[Callable[[int], None]]]
-
-
-@dataclass(frozen=True)
-class Order:
-    """What is wanted from each fit, by the name of the part."""
-
-    wants: list[tuple[str, tuple[str, ...]]]
-    wanted_elsewhere: list[tuple[str, tuple[str, ...]]] = field(default_factory=list)
-    every_output: bool = False
-    keep_small_models: bool = False
-    keep_last_model: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,13 +48,13 @@ class Fitter:
         factories: dict[str, EstimatorFactory],
         inputs: Inputs,
         folds: list[Fold],
-        order: Order,
+        required: RequiredOutputs,
     ) -> dict[str, list[FitResult]]:
-        """Each recipe's fit on each fold."""
-        run = _Run(self, factories, inputs, folds, order)
+        """Each model's fit on each fold."""
+        run = _Run(self, factories, inputs, folds, required)
         with ExitStack() as stack:
             for name, factory in factories.items():
-                stack.enter_context(untrained(name, factory, inputs))
+                stack.enter_context(refusing_trained(name, factory, inputs))
             run.fit_all(stack.enter_context(self.progress(len(factories) * len(folds))))
         return {name: [run.done[name, at] for at in range(len(folds))] for name in factories}
 
@@ -66,58 +65,50 @@ class Fitter:
         inputs: Inputs,
         folds: list[Fold],
         fits: list[FitResult],
-        want: tuple[str, tuple[str, ...]],
+        required: RequiredOutputs,
     ) -> None:
-        """For a question that no gate announced: ask the kept models, or else fit again."""
+        """For an output that no gate announced: ask the kept models, or else fit again."""
         if any(fit.model is None for fit in fits):
-            again = self.fit({name: factory}, inputs, folds, Order([want]))[name]
+            again = self.fit({name: factory}, inputs, folds, required)[name]
             for fit, other in zip(fits, again, strict=True):
                 fit.outputs, fit.raised = other.outputs | fit.outputs, other.raised | fit.raised
                 fit.reused &= other.reused
             return
-        run = _Run(self, {name: factory}, inputs, folds, Order([want]))
-        pipeline = run.pipeline(factory)
+        run = _Run(self, {name: factory}, inputs, folds, required)
+        steps, whole = run.steps(name), Step.of(name, factory.example, run.is_unpatched)
+        row_sets = [str(rows) for rows, _ in required.outputs]
         for at, (fit, fold) in enumerate(zip(fits, folds, strict=True)):
-            fit_context = replace(run.fit_context(name, at), is_library=all(pipeline.fingerprints))
-            fold_data = inputs.fold_data(fold, [want[0]], pipeline.pairwise)
-            add_outputs(fit, fit.model, fold_data, [want], inputs, fit_context)
+            data = inputs.fold_data(fold, row_sets, run.pairwise[name])
+            step = replace(whole, model=fit.model)
+            add_outputs(fit, step, data, required.outputs, inputs, run.context(name, at))
             # Stored for the next run, but only if nothing has changed since the fit.
-            if self.cache and fit.key and fit.key == run.key(pipeline, at, None):
+            if self.cache and fit.key and fit.key == run.key(name, steps, at, None):
                 self.cache.put(fit.key, fit)
 
-    def key(self, fingerprints: object, rows: str | None, fold: Fold | None) -> str | None:
-        if self.cache is None or rows is None:
-            return None
-        split = None if fold is None else [fold.test, fold.listed_train]
-        return fingerprint([fingerprints, rows, split, surroundings(self.seed)])
 
-
-def _described(rows: Inputs | FoldData, inputs: Inputs) -> list[object]:
+def _fit_arguments(rows: Inputs | FoldData, inputs: Inputs) -> list[object]:
     return [rows.X, rows.y, rows.weight, rows.groups, inputs.target.task, inputs.target.classes]
 
 
+@dataclass
 class _Run:
-    def __init__(
-        self,
-        fitter: Fitter,
-        factories: dict[str, EstimatorFactory],
-        inputs: Inputs,
-        folds: list[Fold],
-        order: Order,
-    ) -> None:
-        self.fitter, self.factories, self.inputs = fitter, factories, inputs
-        self.folds, self.order = folds, order
-        self.unpatched = cacheability.is_unpatched()
-        self.remote = fitter.workers.backend_is_set
-        examples = [
-            PipelineSteps.of(factory.example, self.unpatched) for factory in factories.values()
-        ]
-        from_raw_rows = any(all(pipeline.fingerprints) for pipeline in examples)
-        self.rows = fingerprint(_described(inputs, inputs)) if from_raw_rows else None
+    fitter: Fitter
+    factories: dict[str, EstimatorFactory]
+    inputs: Inputs
+    folds: list[Fold]
+    required: RequiredOutputs
+
+    def __post_init__(self) -> None:
+        self.is_unpatched = cacheability.is_unpatched()
+        self.pairwise = {name: is_pairwise(each.example) for name, each in self.factories.items()}
+        examples = [steps_of(each.example, self.is_unpatched) for each in self.factories.values()]
+        hashes_rows = any(all(cache_keys(steps)) for steps in examples)
+        self.rows = fingerprint(_fit_arguments(self.inputs, self.inputs)) if hashes_rows else None
         # Rows that hold the user's own objects put user code into every fit.
-        self.unpatched &= self.rows is not None or not from_raw_rows
-        holds_fold_datas = len(examples) > 1 or examples[0].head > 0
-        self.at_once = fitter.workers.cores if holds_fold_datas else _FOLDS_AT_ONCE
+        self.is_unpatched &= self.rows is not None or not hashes_rows
+        holds_rows = len(examples) > 1 or uncached_count(examples[0]) > 0
+        self.at_once = self.fitter.workers.cores if holds_rows else _FOLDS_AT_ONCE
+        self.remote = self.fitter.workers.backend_is_set
         self.done: dict[tuple[str, int], FitResult] = {}
 
     def fit_all(self, show: Callable[[int], None]) -> None:
@@ -133,92 +124,70 @@ class _Run:
                         self.fitter.cache.put(fit.key, fit)
                     show(len(self.done))
 
-    def pipeline(self, factory: EstimatorFactory) -> PipelineSteps:
+    def steps(self, name: str) -> list[Step]:
+        factory = self.factories[name]
         model = with_seeded_encoders(factory.fresh(), factory.seed, self.inputs.target.task)
-        return PipelineSteps.of(model, self.unpatched)
+        return steps_of(model, self.is_unpatched)
 
     def _jobs(self, at: int) -> Iterator[tuple[Job, tuple[str, int, str | None]]]:
-        """The jobs that one fold still needs, with the first steps that they share done."""
-        pipelines = {name: self.pipeline(factory) for name, factory in self.factories.items()}
-        prefixes = {name: pipeline.prefixes() for name, pipeline in pipelines.items()}
-        fold_datas: dict[object, FoldData] = {}
+        """The jobs that one fold still needs. The first steps that they share are fitted here."""
+        steps = {name: self.steps(name) for name in self.factories}
+        shared_keys = {name: prefixes(steps[name], self.pairwise[name]) for name in steps}
+        transformed: dict[object, FoldData] = {}
+        fold, cache, keep = self.folds[at], self.fitter.cache, self._keep_bytes(at)
 
-        def fold_data_after(name: str, count: int) -> FoldData:
-            pipeline, fold = pipelines[name], self.folds[at]
+        def data_after(name: str, count: int) -> FoldData:
             if count == 0:
-                return self.inputs.fold_data(
-                    fold, parts_for(self.order.wants, self.inputs), pipeline.pairwise
-                )
-            if (prefix := prefixes[name][count - 1]) not in fold_datas:
-                step_name, step, is_library = pipeline.steps_from(count - 1)[0]
-                before = fold_data_after(name, count - 1)
-                fit_context = replace(self.fit_context(name, at), is_library=is_library)
-                fold_datas[prefix] = (before.copy() if count > 1 else before).through(
-                    step_name, step, fit_context
-                )
-            return fold_datas[prefix]
+                row_sets = row_sets_for(self.required, self.inputs)
+                return self.inputs.fold_data(fold, row_sets, self.pairwise[name])
+            if (key := shared_keys[name][count - 1]) not in transformed:
+                data = data_after(name, count - 1)
+                data = data.copy() if count > 1 else data
+                transformed[key] = data.transformed(steps[name][count - 1], self.context(name, at))
+            return transformed[key]
 
         missing = {}
-        for name, pipeline in pipelines.items():
-            head = 0 if self.remote else pipeline.head
-            key = self.key(pipeline, at, fold_data_after(name, head) if head else None)
-            fit = self.fitter.cache.get(key) if key and self.fitter.cache else None
-            if fit and not fit.lacks(self._required(head)) and self._keep(at) != float("inf"):
+        for name in steps:
+            count = 0 if self.remote else uncached_count(steps[name])
+            key = self.key(
+                name, steps[name][count:], at, data_after(name, count) if count else None
+            )
+            wanted, optional = self.required.outputs, self.required.optional if key else ()
+            # A reused fit has no model to ask later, and a refit would run the user's steps again.
+            if self.required.every_output or (count and self.required.open_ended):
+                wanted, optional = (*wanted, *outputs.EVERY), tuple(outputs.EVERY)
+            fit = cache.get(key) if key and cache else None
+            if fit and not fit.missing(wanted, self.inputs.target) and keep != float("inf"):
                 self.done[name, at] = fit
             else:
-                missing[name] = (head, key)
-        sharers = Counter(prefix for name in missing for prefix in prefixes[name])
-        for name, (head, key) in missing.items():
-            shared = 0 if self.remote else sum(sharers[prefix] > 1 for prefix in prefixes[name])
-            start = max(head, shared)
-            job = Job(
-                self.folds[at],
-                pipelines[name].steps_from(start),
-                fold_data_after(name, start) if start else None,
-                pipelines[name].pairwise,
-                self.fit_context(name, at),
-                self.order.wants,
-                self._spare(head, key),
-                self._keep(at),
-            )
+                missing[name] = (count, key, replace(self.required, optional=optional))
+        users = Counter(prefix for name in missing for prefix in shared_keys[name])
+        for name, (count, key, required) in missing.items():
+            shared = 0 if self.remote else sum(users[prefix] > 1 for prefix in shared_keys[name])
+            start, context = max(count, shared), self.context(name, at)
+            data = data_after(name, start) if start else None
+            job = Job(fold, steps[name][start:], data, self.pairwise[name], context, required, keep)
             yield job, (name, at, key)
 
-    def key(self, pipeline: PipelineSteps, at: int, fold_data: FoldData | None) -> str | None:
-        if fold_data is None:
-            return (
-                self.fitter.key(pipeline.fingerprints, self.rows, self.folds[at])
-                if all(pipeline.fingerprints)
-                else None
-            )
-        rows = fingerprint(
-            [
-                _described(fold_data, self.inputs),
-                fold_data.parts,
-                [list(r) for r in fold_data.raised],
-            ]
-        )
-        return self.fitter.key(pipeline.fingerprints[pipeline.head :], rows, None)
+    def key(self, name: str, steps: list[Step], at: int, data: FoldData | None) -> str | None:
+        """The cache key for these steps, fitted on `data` or else on the fold's raw rows."""
+        if self.fitter.cache is None or not all(cache_keys(steps)):
+            return None
+        rows, split = self.rows, [self.folds[at].test, self.folds[at].listed_train]
+        if data is not None:
+            described = [_fit_arguments(data, self.inputs), data.row_sets, data.raised]
+            rows, split = fingerprint(described), []
+        seed = self.factories[name].seed
+        return rows and fingerprint([cache_keys(steps), rows, split, environment(seed)])
 
-    def _gives_everything(self, head: int) -> bool:
-        # A reused fit has no model to ask later, and a refit would run the user's steps again.
-        return self.order.every_output or (head > 0 and self.order.keep_small_models)
-
-    def _required(self, head: int) -> list[tuple[str, tuple[str, ...]]]:
-        return self.order.wants + (outputs.EVERY if self._gives_everything(head) else [])
-
-    def _spare(self, head: int, key: str | None) -> list[tuple[str, tuple[str, ...]]]:
-        if self._gives_everything(head):
-            return outputs.EVERY
-        return self.order.wanted_elsewhere if key else []
-
-    def _keep(self, at: int) -> float:
-        if self.order.keep_last_model and at == len(self.folds) - 1:
+    def _keep_bytes(self, at: int) -> float:
+        if self.required.model and at == len(self.folds) - 1:
             return float("inf")
-        return KEPT_BYTES / len(self.folds) if self.order.keep_small_models else 0
+        return KEPT_BYTES / len(self.folds) if self.required.open_ended else 0
 
-    def fit_context(self, name: str, at: int) -> FitContext:
-        return FitContext(place(name, at, len(self.folds)), self.fitter.seed, is_library=False)
+    def context(self, name: str, at: int) -> FitContext:
+        return FitContext(fold_name(name, at, len(self.folds)), self.factories[name].seed)
 
 
-def place(name: str, at: int, folds: int) -> str:
+def fold_name(name: str, at: int, folds: int) -> str:
     return f"{name}, fold {at + 1} of {folds}" if folds > 1 else name

@@ -1,10 +1,11 @@
 """One fold's share of the data, on its way through the steps of a pipeline."""
 
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -14,11 +15,11 @@ from pytest_modelgate.data.containers import private_copy, take, take_pairs
 from pytest_modelgate.data.folds import Fold
 from pytest_modelgate.data.target_type import Target
 from pytest_modelgate.fitting.fit_warnings import RecordedWarning, recorded
+from pytest_modelgate.fitting.pipeline_steps import Step
 from pytest_modelgate.models.reachable_objects import reachable
 from pytest_modelgate.utils.typing import Array
 from pytest_modelgate.utils.user_code import seeded, wrap_user_errors
 
-thread_pools = cache(ThreadpoolController)
 # The modules that search for neighbours or run k-means.
 _DEPENDS_ON_THREADS = re.compile(
     r"sklearn\.(neighbors|cluster|mixture|manifold|semi_supervised|preprocessing\._discretization)"
@@ -38,7 +39,7 @@ class Inputs:
     # Changed copies of X, by name.
     variants: dict[str, Any] = field(default_factory=dict)
 
-    def fold_data(self, fold: Fold, parts: Iterable[str], pairwise: bool) -> FoldData:
+    def fold_data(self, fold: Fold, row_sets: Iterable[str], pairwise: bool) -> FoldData:
         train = fold.train
         # A wrapper may work out the kernel itself, from plain rows.
         pairwise = pairwise and np.shape(take(self.X, train[:1]))[1:] == (fold.rows,)
@@ -52,37 +53,47 @@ class Inputs:
             for each in (self.y, self.weight, self.groups)
         )
         picked = {
-            part: rows_of(self.variants.get(part, self.X), train if part == "train" else fold.test)
-            for part in parts
+            name: rows_of(self.variants.get(name, self.X), train if name == "train" else fold.test)
+            for name in row_sets
         }
         return FoldData(rows_of(self.X, train), y, weight, groups, picked)
 
 
 @dataclass(frozen=True)
 class FitContext:
-    """How one piece of a model is run."""
+    """Where a fit runs, and how its errors name it."""
 
     where: str
-    # None in threads, which share the global generators.
+    # None on threads, which share the global random generators.
     seed: int | None
-    is_library: bool
     remote: bool = False
 
     @contextmanager
-    def running(self, model: Any, what: str, raised: list[RecordedWarning]) -> Iterator[None]:
+    def running(self, step: Step, what: str, raised: list[RecordedWarning]) -> Iterator[None]:
+        can, on_thread = step.capabilities, self.seed is None
         with ExitStack() as stack:
             stack.enter_context(wrap_user_errors(f"{self.where}: {what}"))
             stack.enter_context(seeded(self.seed))
-            if self.is_library or self.remote:
-                stack.enter_context(recorded(raised))
-            if self.is_library and self.seed is not None:
+            if can.records_warnings or self.remote:
+                stack.enter_context(recorded(raised, on_thread=on_thread))
+            if (can.cache_key or can.is_thread_safe) and not on_thread:
                 stack.enter_context(one_blas_thread())
-            stack.enter_context(same_on_any_cores(model))
+            stack.enter_context(same_on_any_cores(step.model))
             yield
 
 
+def thread_pools() -> Any:
+    return _thread_pools(len(sys.modules))
+
+
+@lru_cache(1)
+def _thread_pools(module_count: int) -> Any:
+    """Looked up again after an import, which may have loaded another BLAS or OpenMP library."""
+    return ThreadpoolController()
+
+
 def same_on_any_cores(model: Any) -> Any:
-    """One OpenMP thread for a model that breaks ties, or adds up, in the order of its threads."""
+    """One OpenMP thread for a model whose ties or sums depend on the order of its threads."""
     for part in reachable(model):
         for kind in (part if isinstance(part, type) else type(part)).__mro__:
             if _DEPENDS_ON_THREADS.match(str(kind.__module__)):
@@ -91,7 +102,7 @@ def same_on_any_cores(model: Any) -> Any:
 
 
 def one_blas_thread() -> Any:
-    """Sums differ in their last digits with the number of threads, so it is always the same."""
+    """The last digits of a sum depend on the number of threads, so it is fixed at one."""
     return thread_pools().limit(limits=1, user_api="blas")
 
 
@@ -102,30 +113,30 @@ class FoldData:
     weight: Array | None
     groups: Array | None
     # The rows to predict, by name.
-    parts: dict[str, Any]
+    row_sets: dict[str, Any]
     fitted_steps: tuple[tuple[str, Any], ...] = ()
     raised: tuple[RecordedWarning, ...] = ()
 
     def copy(self) -> Self:
-        """For one of several users, since a step may work in place."""
-        parts = {name: private_copy(X) for name, X in self.parts.items()}
-        return replace(self, X=private_copy(self.X), y=private_copy(self.y), parts=parts)
+        """A step may change its input in place, so each model that shares the rows copies them."""
+        row_sets = {name: private_copy(X) for name, X in self.row_sets.items()}
+        return replace(self, X=private_copy(self.X), y=private_copy(self.y), row_sets=row_sets)
 
-    def through(self, name: str, step: Any, fit_context: FitContext) -> Self:
-        """Fit a transformer on the training rows, and pass everything through it."""
-        raised = list(self.raised)
-        with fit_context.running(step, f"fitting the step {name!r}", raised):
-            if hasattr(step, "fit_transform"):
-                X = step.fit_transform(self.X, self.y)
+    def transformed(self, step: Step, context: FitContext) -> Self:
+        """Fit a transformer on the training rows, and pass all the rows through it."""
+        raised, model = list(self.raised), step.model
+        with context.running(step, f"fitting the step {step.name!r}", raised):
+            if hasattr(model, "fit_transform"):
+                X = model.fit_transform(self.X, self.y)
             else:
-                X = step.fit(self.X, self.y).transform(self.X)
-        parts = {}
-        for part, rows in self.parts.items():
-            with fit_context.running(step, f"the step {name!r}{on_part(part)}", raised):
-                parts[part] = step.transform(rows)
-        fitted = (*self.fitted_steps, (name, step))
-        return replace(self, X=X, parts=parts, fitted_steps=fitted, raised=tuple(raised))
+                X = model.fit(self.X, self.y).transform(self.X)
+        row_sets = {}
+        for name, rows in self.row_sets.items():
+            with context.running(step, f"the step {step.name!r}{under_change(name)}", raised):
+                row_sets[name] = model.transform(rows)
+        fitted = (*self.fitted_steps, (step.name, model))
+        return replace(self, X=X, row_sets=row_sets, fitted_steps=fitted, raised=tuple(raised))
 
 
-def on_part(part: str) -> str:
-    return "" if part in ("test", "train") else f", under {part.partition('#')[0]},"
+def under_change(rows: str) -> str:
+    return "" if rows in ("test", "train") else f", under {rows.partition('#')[0]},"

@@ -1,40 +1,30 @@
 """Fitting one model on one fold, here or on a worker."""
 
 import copy
-from contextlib import suppress
+from collections.abc import Iterable
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import joblib
-from sklearn.ensemble import (
-    ExtraTreesClassifier,
-    ExtraTreesRegressor,
-    RandomForestClassifier,
-    RandomForestRegressor,
-)
 from sklearn.pipeline import Pipeline
 
 from pytest_modelgate.data.folds import Fold
+from pytest_modelgate.data.target_type import Target
 from pytest_modelgate.exceptions import ModelError
 from pytest_modelgate.fitting import clustering, outputs
-from pytest_modelgate.fitting.fit_params import fit_keywords, fit_model
 from pytest_modelgate.fitting.fit_warnings import RecordedWarning
-from pytest_modelgate.fitting.fold_data import FitContext, FoldData, Inputs, on_part
-from pytest_modelgate.models import introspection
+from pytest_modelgate.fitting.fold_data import FitContext, FoldData, Inputs, under_change
+from pytest_modelgate.fitting.pipeline_steps import Step
+from pytest_modelgate.fitting.required_outputs import Output, RequiredOutputs, methods_for
+from pytest_modelgate.models.fit_params import fit_keywords
+from pytest_modelgate.models.registry import adapter_for
 from pytest_modelgate.utils.typing import Array
-
-# These grow the same trees on any number of threads, so they can take up idle cores.
-_FORESTS = (
-    RandomForestClassifier,
-    RandomForestRegressor,
-    ExtraTreesClassifier,
-    ExtraTreesRegressor,
-)
 
 
 @dataclass(eq=False)
 class FitResult:
-    """What is left of a fit: its outputs and warnings by "part:method", and perhaps the model."""
+    """A fit's outputs and warnings by "rows:method", and perhaps the model."""
 
     offers: tuple[str, ...]
     outputs: dict[str, Array] = field(default_factory=dict)
@@ -43,111 +33,101 @@ class FitResult:
     key: str | None = None
     reused: bool = False
 
-    def lacks(self, wants: list[tuple[str, tuple[str, ...]]]) -> list[tuple[str, str]]:
-        picks = dict.fromkeys((p, outputs.first_offered(ms, self.offers)) for p, ms in wants)
-        return [(p, m) for p, m in picks if m and f"{p}:{m}" not in self.outputs]
+    def missing(self, wanted: Iterable[Output], target: Target) -> list[tuple[str, str]]:
+        picks = dict.fromkeys(
+            (str(rows), outputs.first_offered(methods, self.offers))
+            for rows, methods in methods_for(wanted, target)
+        )
+        return [(rows, m) for rows, m in picks if m and f"{rows}:{m}" not in self.outputs]
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
     fold: Fold
-    # The steps that are still to be fitted, each with whether it is the library's.
-    steps: list[tuple[str, Any, bool]]
-    # Where earlier steps have been fitted already, what they gave.
+    # The steps that are still to be fitted.
+    steps: list[Step]
+    # The output of the earlier steps, if any have been fitted.
     fold_data: FoldData | None
     pairwise: bool
-    fit_context: FitContext
-    wants: list[tuple[str, tuple[str, ...]]]
-    # Outputs that nothing asks for yet, and whose failure is therefore no failure.
-    spare: list[tuple[str, tuple[str, ...]]]
-    # A model up to this many bytes is kept; a larger one first gives every output that it has.
-    keep: float
+    context: FitContext
+    required: RequiredOutputs
+    # A fitted model of up to this many bytes is kept. A larger one computes every output instead.
+    keep_bytes: float
     cores: int = 1
 
     @property
-    def is_library(self) -> bool:
-        return all(is_library for _, _, is_library in self.steps)
+    def is_thread_safe(self) -> bool:
+        return all(step.capabilities.is_thread_safe for step in self.steps)
 
 
-def parts_for(wants: list[tuple[str, tuple[str, ...]]], inputs: Inputs) -> list[str]:
+def row_sets_for(required: RequiredOutputs, inputs: Inputs) -> list[str]:
     if inputs.target.task == "clustering":
         return []
-    return list(dict.fromkeys(["test", *(part for part, _ in wants)]))
+    return list(dict.fromkeys(["test", *(str(rows) for rows, _ in required.outputs)]))
 
 
 def run_job(job: Job, inputs: Inputs) -> FitResult:
     if job.fold_data is None:
-        fold_data = inputs.fold_data(job.fold, parts_for(job.wants, inputs), job.pairwise)
+        data = inputs.fold_data(job.fold, row_sets_for(job.required, inputs), job.pairwise)
     else:
-        fold_data = job.fold_data.copy()
-    # The job outlives the fit, and must neither hold the fitted model nor be spoilt for a retry.
-    *leading, (name, model, is_library) = copy.deepcopy(job.steps) if job.is_library else job.steps
-    for step_name, step, step_is_library in leading:
-        fold_data = fold_data.through(
-            step_name, step, replace(job.fit_context, is_library=step_is_library)
-        )
-    fit_context = replace(job.fit_context, is_library=is_library)
-    fit = FitResult((), raised={"fit": list(fold_data.raised)})
+        data = job.fold_data.copy()
+    # A fit on a thread may have to be repeated alone, so the job's own steps stay unfitted.
+    *transformers, step = copy.deepcopy(job.steps) if job.is_thread_safe else job.steps
+    for transformer in transformers:
+        data = data.transformed(transformer, job.context)
+    fit = FitResult((), raised={"fit": list(data.raised)})
     if inputs.target.task == "clustering":
-        with fit_context.running(model, "fit", fit.raised["fit"]):
-            fit.outputs = clustering.cluster(model, fold_data.X, fit_keywords(model, fold_data))
+        with job.context.running(step, "fit", fit.raised["fit"]):
+            keywords = fit_keywords(step.model, data.weight, data.groups)
+            fit.outputs = clustering.cluster(step.model, data.X, keywords)
         fit.offers = clustering.OFFERS
         return fit
-    threads = job.cores if type(model) in _FORESTS and is_library else None
-    with fit_context.running(model, "fit", fit.raised["fit"]):
-        if threads and threads > 1:
-            with joblib.parallel_config("threading", n_jobs=threads):
-                fit_model(model, fold_data)
-        else:
-            fit_model(model, fold_data)
-    fold_data = replace(fold_data, X=None)
+    threads = job.cores if step.capabilities.is_forest else 1
+    with (
+        job.context.running(step, "fit", fit.raised["fit"]),
+        joblib.parallel_config("threading", n_jobs=threads) if threads > 1 else nullcontext(),
+    ):
+        model = adapter_for(step.model).fit(data.X, data.y, data.weight, data.groups)
+    step, data = replace(step, model=model), replace(data, X=None)
     fit.offers = outputs.offered(model, inputs.target)
-    whole = Pipeline([*fold_data.fitted_steps, (name, model)]) if fold_data.fitted_steps else model
-    add_outputs(fit, model, fold_data, job.wants, inputs, fit_context)
-    spare = job.spare
-    if job.keep and _is_within(whole, job.keep):
+    whole = Pipeline([*data.fitted_steps, (step.name, model)]) if data.fitted_steps else model
+    add_outputs(fit, step, data, job.required.outputs, inputs, job.context)
+    if job.keep_bytes and _is_within(whole, job.keep_bytes):
         fit.model = whole
-    elif job.keep:
-        spare = outputs.EVERY
-    for want in spare:
+    for output in outputs.EVERY if job.keep_bytes and fit.model is None else job.required.optional:
         with suppress(ModelError):
-            add_outputs(fit, model, fold_data, [want], inputs, fit_context)
+            add_outputs(fit, step, data, [output], inputs, job.context)
     return fit
 
 
 def add_outputs(
     fit: FitResult,
-    model: Any,
-    fold_data: FoldData,
-    wants: list[tuple[str, tuple[str, ...]]],
+    step: Step,
+    data: FoldData,
+    wanted: Iterable[Output],
     inputs: Inputs,
-    fit_context: FitContext,
+    context: FitContext,
 ) -> None:
-    # A forest predicts its likeliest class, so one walk through the trees can serve for both.
-    votes = fit_context.is_library and type(model) in _FORESTS and inputs.y.ndim == 1
-    for part, method in sorted(fit.lacks(wants), key=lambda pick: votes and pick[1] == "predict"):
-        if votes and method == "predict" and (chances := f"{part}:predict_proba") in fit.outputs:
-            fit.outputs[f"{part}:predict"] = outputs.likeliest(fit.outputs[chances], inputs.target)
-            fit.raised[f"{part}:predict"] = fit.raised[chances]
+    target = inputs.target
+    # A forest predicts its likeliest class, so one pass through the trees gives both outputs.
+    is_forest = step.capabilities.is_forest and inputs.y.ndim == 1
+    missing = fit.missing(wanted, target)
+    for rows, method in sorted(missing, key=lambda pick: is_forest and pick[1] == "predict"):
+        name, proba = f"{rows}:{method}", f"{rows}:predict_proba"
+        if is_forest and method == "predict" and proba in fit.outputs:
+            fit.outputs[name] = outputs.likeliest(fit.outputs[proba], target)
+            fit.raised[name] = fit.raised[proba]
             continue
-        raised: list[RecordedWarning] = []
-        with fit_context.running(model, method, raised):
-            fit.outputs[f"{part}:{method}"] = outputs.output_of(
-                model,
-                method,
-                fold_data.parts[part],
-                inputs.target,
-                inputs.y.shape[1:],
-                fit_context.where + on_part(part).rstrip(","),
-                fold_data.y,
+        where = context.where + under_change(rows).rstrip(",")
+        fit.raised[name] = []
+        with context.running(step, method, fit.raised[name]):
+            fit.outputs[name] = outputs.output_of(
+                step.model, method, data.row_sets[rows], target, inputs.y.shape[1:], where, data.y
             )
-        fit.raised[f"{part}:{method}"] = raised
 
 
 def _is_within(model: Any, size: float) -> bool:
-    if size == float("inf"):
-        return True
     try:
-        return introspection.pickled_size(model, size) <= size
-    except Exception:  # What cannot be measured cannot be called large.
+        return size == float("inf") or adapter_for(model).size(size) <= size
+    except Exception:  # A model that cannot be measured is kept.
         return True

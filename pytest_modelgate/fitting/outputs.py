@@ -10,6 +10,7 @@ from pytest_modelgate.data.target_type import Target
 from pytest_modelgate.exceptions import GateUsageError, ModelError
 from pytest_modelgate.metrics.scoring_data import both_sides
 from pytest_modelgate.models.introspection import last_step, parts_of, tags
+from pytest_modelgate.models.registry import adapter_for
 from pytest_modelgate.utils.typing import Array
 from pytest_modelgate.utils.user_code import wrap_user_errors
 
@@ -19,9 +20,11 @@ EVERY: list[tuple[str, tuple[str, ...]]] = [("test", (method,)) for method in ME
 
 def offered(model: Any, target: Target) -> tuple[str, ...]:
     if target.task in ("regression", "multioutput"):
-        return METHODS[:1] if hasattr(model, "predict") else ()
+        return METHODS[:1] if adapter_for(model).offers("predict") else ()
     return tuple(
-        m for m in METHODS[: 2 if _scores_pairs(model, target) else 3] if hasattr(model, m)
+        m
+        for m in METHODS[: 2 if _scores_pairs(model, target) else 3]
+        if adapter_for(model).offers(m)
     )
 
 
@@ -58,7 +61,7 @@ def output_of(
     """`shape` is that of one row's target; `y` is what a model without `classes_` learnt from."""
     what = f"{where}: {method}"
     with wrap_user_errors(what):
-        raw = getattr(model, method)(containers.private_copy(X))
+        raw = adapter_for(model).predict(containers.private_copy(X), method)
     rows = containers.row_count("X", X)
     try:
         if getattr(tags(model), "estimator_type", None) == "outlier_detector":

@@ -2,7 +2,6 @@
 
 import pickle
 import random
-import re
 import time
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
@@ -11,20 +10,23 @@ from typing import Any
 
 import joblib
 import numpy as np
-import sklearn
 from joblib.parallel import get_active_backend
+from sklearn.utils.parallel import Parallel, delayed
 
 from pytest_modelgate.exceptions import GateUsageError
-from pytest_modelgate.fitting.fit_warnings import filters_per_thread
+from pytest_modelgate.fitting.fit_warnings import recorded_by_thread
 from pytest_modelgate.fitting.fold_data import Inputs, one_blas_thread, thread_pools
 from pytest_modelgate.fitting.job import FitResult, Job, run_job
-from pytest_modelgate.models.introspection import parts_of
 from pytest_modelgate.utils.user_code import seeded
 lazy from pytest_modelgate.fitting import worker_processes
 
-# Threads pay from the first fold on data with this many cells; below, once a fit proves slow.
+# Threads are used from the first fold on data with this many cells, or else after a slow fit.
 _LARGE_DATA = 200_000
 _SLOW_FIT_SECONDS = 0.25
+
+# A warning that scikit-learn silences can slip out when another thread resets the filters.
+# No thread-safe fit silences these common ones, so they need no second fit.
+_TRUSTED_WARNINGS = {"ConvergenceWarning", "FutureWarning", "UserWarning"}
 
 type Done = Generator[tuple[Job, FitResult]]
 
@@ -52,9 +54,11 @@ class Workers:
         if self.backend_is_set:
             yield from self._elsewhere(jobs, inputs, n_jobs=get_active_backend()[1] or -1)
             return
-        yield from self._library([job for job in jobs if job.is_library], inputs)
-        # User code may count on this process's state, or not be thread-safe: it stays unless asked.
-        own = [job for job in jobs if not job.is_library]
+        # User code may count on this process's state, so it goes to others only if the user asks.
+        alone = [job for job in jobs if not job.is_thread_safe]
+        own = [job for job in alone if any(s.capabilities.uses_processes for s in job.steps)]
+        yield from self._thread_safe([job for job in jobs if job.is_thread_safe], inputs)
+        yield from self._here([job for job in alone if job not in own], inputs)
         if self.jobs is not None and self.cores > 1 and len(own) > 1:
             yield from self._elsewhere(own, inputs, n_jobs=self.cores, backend="loky")
         else:
@@ -65,16 +69,10 @@ class Workers:
         for job in jobs:
             with thread_pools().limit(limits=self.cores if limited else None):
                 fit = run_job(job, inputs)
-            if not job.is_library:
-                job.steps.clear()  # They are fitted now, and may be large.
+            job.steps.clear()  # They may be fitted now, and large.
             yield job, fit
 
-    def _library(self, jobs: list[Job], inputs: Inputs) -> Done:
-        alone: list[Job] = []
-        waiting: list[Job] = []
-        for job in jobs:
-            (alone if _must_run_alone(job) else waiting).append(job)
-        yield from self._here(alone, inputs)
+    def _thread_safe(self, waiting: list[Job], inputs: Inputs) -> Done:
         slow = np.prod(getattr(inputs.X, "shape", 0)) >= _LARGE_DATA
         while waiting and not (slow and self.cores > 1):
             start = time.perf_counter()
@@ -87,18 +85,17 @@ class Workers:
     def _on_threads(
         self, jobs: list[Job], inputs: Inputs
     ) -> Generator[tuple[Job, FitResult], None, list[Job]]:
-        """Returns the jobs that failed, or ran after something drew on a global generator."""
-        last_round = len(jobs) % self.cores
+        """Returns the jobs to repeat alone, such as any that used a global random generator."""
+        last_round, np_errors = len(jobs) % self.cores, np.geterr()
         cores = [1] * (len(jobs) - last_round) + [self.cores // max(1, last_round)] * last_round
-        context = (sklearn.get_config(), np.geterr())
         calls = (
-            joblib.delayed(_in_thread)(replace(job, cores=share), inputs, *context)
+            delayed(_in_thread)(replace(job, cores=share), inputs, np_errors)
             for job, share in zip(jobs, cores, strict=True)
         )
         needs_refit = []
-        with seeded(0), one_blas_thread(), filters_per_thread():
+        with seeded(0), one_blas_thread(), recorded_by_thread():
             untouched = _generators()
-            parallel = joblib.Parallel(
+            parallel = Parallel(
                 min(self.cores, len(jobs)), "threading", return_as="generator", batch_size=1
             )
             for job, fit in zip(jobs, parallel(calls), strict=True):
@@ -114,35 +111,16 @@ class Workers:
         yield from worker_processes.run(packed, inputs, backend)
 
 
-def _must_run_alone(job: Job) -> bool:
-    """It has workers of its own, or uses liblinear's or libsvm's one generator per process."""
-    for part in parts_of([step for _, step, _ in job.steps]):
-        settings = [
-            vars(part).get(name) for name in ("solver", "param_grid", "param_distributions")
-        ]
-        if (
-            getattr(part, "n_jobs", None) not in (None, 1)
-            or type(part).__name__ in ("LinearSVC", "LinearSVR")
-            or getattr(part, "probability", None) is True
-            or re.search("liblinear|probability|n_jobs", repr(settings))
-        ):
-            return True
-    return False
-
-
 def _generators() -> bytes:
     return pickle.dumps((np.random.get_state(legacy=False), random.getstate()))
 
 
-def _in_thread(job: Job, inputs: Inputs, config: dict[str, Any], errors: Any) -> FitResult | None:
-    """None for a failure, which is then repeated outside the threads to tell its true cause."""
-    unseeded = replace(job, fit_context=replace(job.fit_context, seed=None))
-    with (
-        sklearn.config_context(**config),
-        np.errstate(**errors),
-        thread_pools().limit(limits=job.cores, user_api="openmp"),
-    ):
+def _in_thread(job: Job, inputs: Inputs, np_errors: Any) -> FitResult | None:
+    """None if another thread may have caused its error or warning. It is then repeated alone."""
+    with np.errstate(**np_errors), thread_pools().limit(limits=job.cores, user_api="openmp"):
         try:
-            return run_job(unseeded, inputs)
+            fit = run_job(replace(job, context=replace(job.context, seed=None)), inputs)
         except GateUsageError:
             return None
+    categories = {warning[1] for raised in fit.raised.values() for warning in raised}
+    return fit if categories <= _TRUSTED_WARNINGS else None

@@ -1,4 +1,4 @@
-"""A fresh copy of a model, taken apart into the steps that can be shared or reused."""
+"""A fresh clone of a model, split into the steps that can be shared or reused."""
 
 import hashlib
 import platform
@@ -12,54 +12,51 @@ import numpy as np
 import sklearn
 from sklearn.pipeline import Pipeline
 
-from pytest_modelgate.models import cacheability, introspection
+from pytest_modelgate.models import cacheability
+from pytest_modelgate.models.adapter import Capabilities
 from pytest_modelgate.models.fingerprint import fingerprint
+from pytest_modelgate.models.registry import adapter_for
 
 _LIBRARIES = ("sklearn", "numpy", "scipy", "pandas", "joblib", "narwhals")
 
 
 @dataclass(frozen=True, eq=False)
-class PipelineSteps:
-    steps: list[tuple[str, Any]]
-    # Each step's fingerprint; None for a step that holds user code.
-    fingerprints: list[str | None]
-    pairwise: bool
+class Step:
+    name: str
+    model: Any
+    capabilities: Capabilities
 
     @classmethod
-    def of(cls, model: Any, library_is_unpatched: bool) -> Self:
-        steps = [("model", model)]
-        if _can_take_apart(model):
-            steps = [(n, s) for n, s in model.steps if s is not None and not isinstance(s, str)]
-        fingerprints = [fingerprint(step) if library_is_unpatched else None for _, step in steps]
-        return cls(steps, fingerprints, introspection.is_pairwise(model))
-
-    @property
-    def is_reusable(self) -> bool:
-        return self.fingerprints[-1] is not None
-
-    @property
-    def head(self) -> int:
-        """How many steps must run every time for the rest to be keyed on their output."""
-        if not self.is_reusable:
-            return 0
-        return max(
-            (at + 1 for at, step_key in enumerate(self.fingerprints) if step_key is None), default=0
-        )
-
-    def prefixes(self) -> list[tuple[object, ...]]:
-        """A key for each run of first steps, equal in two plans where those steps are."""
-        fingerprints = [
-            step_key or fingerprint(step, this_call_only=True) or id(step)
-            for (_, step), step_key in zip(self.steps[:-1], self.fingerprints, strict=False)
-        ]
-        return [(self.pairwise, *fingerprints[: at + 1]) for at in range(len(fingerprints))]
-
-    def steps_from(self, start: int) -> list[tuple[str, Any, bool]]:
-        pairs = zip(self.steps[start:], self.fingerprints[start:], strict=True)
-        return [(name, step, step_key is not None) for (name, step), step_key in pairs]
+    def of(cls, name: str, model: Any, is_unpatched: bool) -> Self:
+        capabilities = adapter_for(model).capabilities() if is_unpatched else Capabilities()
+        return cls(name, model, capabilities)
 
 
-def _can_take_apart(model: Any) -> bool:
+def steps_of(model: Any, is_unpatched: bool) -> list[Step]:
+    pairs = model.steps if _can_split(model) else [("model", model)]
+    return [Step.of(n, s, is_unpatched) for n, s in pairs if not isinstance(s, str | None)]
+
+
+def cache_keys(steps: list[Step]) -> list[str | None]:
+    return [step.capabilities.cache_key for step in steps]
+
+
+def uncached_count(steps: list[Step]) -> int:
+    """How many first steps must run every time, for the rest to be cached by their output."""
+    keys = cache_keys(steps)
+    return len(keys) - keys[::-1].index(None) if keys[-1] and None in keys else 0
+
+
+def prefixes(steps: list[Step], pairwise: bool) -> list[tuple[object, ...]]:
+    """A key for the first step, the first two, and so on. Equal steps give equal keys."""
+    keys = [
+        step.capabilities.cache_key or fingerprint(step.model, this_call_only=True) or id(step)
+        for step in steps[:-1]
+    ]
+    return [(pairwise, *keys[: at + 1]) for at in range(len(keys))]
+
+
+def _can_split(model: Any) -> bool:
     return (
         type(model) is Pipeline
         and hasattr(model.steps[-1][1], "fit")
@@ -70,8 +67,8 @@ def _can_take_apart(model: Any) -> bool:
     )
 
 
-def surroundings(seed: int) -> list[object]:
-    """Everything besides the model and the data that a library fit can depend on."""
+def environment(seed: int) -> list[object]:
+    """Everything besides the model and the data that a cached fit can depend on."""
     versions = [sys.modules[name].__version__ for name in _LIBRARIES]
     config = sklearn.get_config()
     return [seed, versions, config, np.geterr(), sys.version, platform.machine(), _own_code()]

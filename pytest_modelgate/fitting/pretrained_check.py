@@ -1,8 +1,7 @@
-"""Nothing that is cross-validated has been trained, however it is wrapped.
+"""Refusing to cross-validate a model that is already trained, however it is wrapped.
 
-A classifier or regressor that came fitted is refused on sight. Other code can keep what it has
-learnt in any form, so where it holds data it is taught wrong answers, and must not then give the
-right ones for other rows.
+A fitted classifier or regressor is refused at once. Custom code can keep what it has learnt in any
+form. If it holds data, it is fitted on wrong labels, and must not then predict the right ones.
 """
 
 import copy
@@ -24,11 +23,11 @@ from pytest_modelgate.data.containers import PANDAS, is_from, row_count, take
 from pytest_modelgate.data.folds import Fold
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.fitting import outputs
-from pytest_modelgate.fitting.fit_params import fit_model
 from pytest_modelgate.fitting.fold_data import Inputs
 from pytest_modelgate.models import introspection
 from pytest_modelgate.models.estimator_factory import EstimatorFactory
 from pytest_modelgate.models.reachable_objects import defines, reachable
+from pytest_modelgate.models.registry import adapter_for
 from pytest_modelgate.utils.typing import Array
 from pytest_modelgate.utils.user_code import quietly, seeded
 
@@ -36,17 +35,17 @@ from pytest_modelgate.utils.user_code import quietly, seeded
 _LIBRARIES = ("sklearn", "xgboost", "lightgbm", "imblearn")
 _UNSUPERVISED = ("clusterer", "density_estimator", "outlier_detector")
 # Fewer values than this are settings, and too few to remember rows by.
-_LEAST_DATA = 32
-_FEW_ROWS = 1000
+_MIN_DATA_SIZE = 32
+_FIRST_TRY_ROWS = 1000
 _ADVICE = "or judge it on rows of its own with modelgate.holdout(model, X_test, y_test)."
 
-# What each kind of model has fitted on folds and collected, which is not to say that it uses it.
+# Fitted models that earlier folds left behind, as in a log. Holding one does not mean using it.
 _collected: weakref.WeakValueDictionary[object, Any] = weakref.WeakValueDictionary()
 
 
 @contextmanager
-def untrained(name: str, factory: EstimatorFactory, inputs: Inputs) -> Iterator[None]:
-    """Goes round the fits, since what one fold leaves behind has trained the next."""
+def refusing_trained(name: str, factory: EstimatorFactory, inputs: Inputs) -> Iterator[None]:
+    """Checks before and after the fits, since one fold can leave state behind for the next."""
     if inputs.target.task == "clustering":
         yield
         return
@@ -60,9 +59,9 @@ def untrained(name: str, factory: EstimatorFactory, inputs: Inputs) -> Iterator[
     _refuse_trained(name, model, before, "is shared by the folds, so it has seen their test rows")
     holders = [part for part in reachable(model) if _is_other_code(part) and _data_in(part)]
     try:
-        if holders and not factory.is_cleared:
+        if holders and not factory.passed_memory_check:
             _refuse_memory(name, factory, holders, inputs)
-            factory.is_cleared = True
+            factory.passed_memory_check = True
     finally:
         for part in reachable(model):
             if defines(part, "predict") and not any(part is known for known in before):
@@ -113,7 +112,9 @@ def _is_other_code(part: Any) -> bool:
 
 def _data_in(model: Any) -> list[Any]:
     return [
-        part for part in reachable(model) if _size(part) >= _LEAST_DATA or _is_fitted_library(part)
+        part
+        for part in reachable(model)
+        if _size(part) >= _MIN_DATA_SIZE or _is_fitted_library(part)
     ]
 
 
@@ -133,21 +134,21 @@ def _size(value: Any) -> int:
 def _refuse_memory(
     name: str, factory: EstimatorFactory, holders: list[Any], inputs: Inputs
 ) -> None:
-    # The whole may never fit such a part, or may learn to read it backwards.
+    # Inner models are checked too: the outer one may never fit them, or may invert their output.
     last = introspection.last_step(factory.example)
     inner = [part for part in holders if defines(part, "predict") and part is not last]
     # A few rows clear most models, but may be too few to undo a lucky start from random weights.
     rows = row_count("X", inputs.X)
-    sizes = sorted({min(_FEW_ROWS, rows), rows})
+    sizes = sorted({min(_FIRST_TRY_ROWS, rows), rows})
     copiers: list[Callable[[], Any]] = [partial(copy.deepcopy, part) for part in inner]
     for fresh in (factory.fresh, *copiers):
         remembers = False
-        # Wrong answers may well make it fail, which shows nothing.
+        # A model may fail on wrong labels, which proves nothing.
         with suppress(Exception), quietly(), seeded(factory.seed):
             remembers = all(_remembers(fresh(), inputs, size) for size in sizes)
         if remembers:
             raise GateUsageError(
-                f"{name} has seen the test rows: a fresh copy that is fitted on wrong answers "
+                f"{name} has seen the test rows: a fresh clone that is fitted on wrong labels "
                 "still gets other rows right. It was trained before, or keeps what it learns in "
                 f"a class attribute, a global or a closure. Make fit start from nothing, {_ADVICE}"
             )
@@ -161,22 +162,22 @@ def _remembers(model: Any, inputs: Inputs, size: int) -> bool:
     rows = np.random.default_rng(0).permutation(len(y_true))[:size]
     test, train = np.sort(rows[::2]), np.sort(rows[1::2])
     is_regression = target.task == "regression"
-    wrong = take(inputs.y, _rows_with_other_answers(table[:, column], is_regression))
+    wrong = take(inputs.y, _rows_with_other_labels(table[:, column], is_regression))
     wrong = wrong.set_axis(inputs.y.index) if isinstance(wrong, PANDAS) else wrong
     fold = Fold(test, len(y_true), train)
     fold_data = replace(inputs, y=wrong).fold_data(fold, ["test"], introspection.is_pairwise(model))
 
     def is_right_on(X: Any) -> bool:
-        said = outputs.output_of(model, "predict", X, target, y_true.shape[1:], "")
-        return _agrees(said.reshape(len(test), -1)[:, column], table[test, column], is_regression)
+        y_pred = outputs.output_of(model, "predict", X, target, y_true.shape[1:], "")
+        return _agrees(y_pred.reshape(len(test), -1)[:, column], table[test, column], is_regression)
 
     held = _data_in(model)
     digests = _digests(held)
-    fit_model(model, fold_data)
-    X = fold_data.parts["test"]
+    model = adapter_for(model).fit(fold_data.X, fold_data.y, fold_data.weight, fold_data.groups)
+    X = fold_data.row_sets["test"]
     if not is_right_on(X):
         return False
-    # A hand-written rule is right too. But it learns nothing, and does not hang on last digits.
+    # A hand-written rule is right too. But it learns nothing, and ignores tiny changes to X.
     return (
         any(map(_is_fitted_library, held))
         or not digests <= _digests(_data_in(model))
@@ -194,10 +195,10 @@ def _digests(values: list[Any]) -> set[object]:
     return digests
 
 
-def _rows_with_other_answers(y_true: Array, is_regression: bool) -> Array:
+def _rows_with_other_labels(y_true: Array, is_regression: bool) -> Array:
     """For each row, one of the next class, or of the opposite rank.
 
-    Shuffled answers would not do: a sound model that learns them is often right by luck.
+    Shuffled labels would not do: a sound model that learns them is often right by luck.
     """
     if is_regression:
         order = np.argsort(y_true, kind="stable")
@@ -206,9 +207,9 @@ def _rows_with_other_answers(y_true: Array, is_regression: bool) -> Array:
     return np.roll(first, -1)[codes]
 
 
-def _agrees(said: Array, y_true: Array, is_regression: bool) -> bool:
+def _agrees(y_pred: Array, y_true: Array, is_regression: bool) -> bool:
     """Whether the rank correlation, or Cohen's kappa, is both sizeable and beyond chance."""
-    ours, theirs = pd.Series(said), pd.Series(y_true)
+    ours, theirs = pd.Series(y_pred), pd.Series(y_true)
     if is_regression:
         agreement = ours.corr(theirs, method="spearman")
     else:

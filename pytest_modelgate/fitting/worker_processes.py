@@ -24,17 +24,17 @@ _one_fit_at_a_time = threading.Lock()
 
 
 def packed(jobs: list[Job], local_modules: list[ModuleType]) -> dict[Job, bytes]:
-    """The jobs that can travel. A worker cannot import test modules, so their code goes along."""
+    """The jobs that can be pickled. Code from test modules is included: workers lack it."""
     payloads = {}
     with ExitStack() as stack:
         for module in local_modules:
             if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
                 cloudpickle.register_pickle_by_value(module)
                 stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        for job in (job for job in jobs if job.keep != float("inf")):
+        for job in (job for job in jobs if job.keep_bytes != float("inf")):
             # A fitted model does not come back, so it gives all its outputs on the worker.
             away = replace(
-                job, fit_context=replace(job.fit_context, remote=True), keep=min(job.keep, 1)
+                job, context=replace(job.context, remote=True), keep_bytes=min(job.keep_bytes, 1)
             )
             with suppress(Exception):
                 payloads[job] = cloudpickle.dumps(away)
@@ -59,7 +59,7 @@ def run(
             losses += 1
             if losses == _ATTEMPTS:
                 raise ModelError(
-                    f"{next(iter(waiting)).fit_context.where}: the worker process was lost "
+                    f"{next(iter(waiting)).context.where}: the worker process was lost "
                     f"{_ATTEMPTS} times ({type(error).__name__}). The model may crash it or "
                     f"run out of memory; fit it in this process to see.\n{error}"
                 ) from error
@@ -70,6 +70,7 @@ def run(
 def _results(
     payloads: list[bytes], inputs: Inputs, backend: dict[str, Any]
 ) -> Iterator[FitResult | GateUsageError]:
+    # Not sklearn.utils.parallel: it would send the test's warning filters, which may not pickle.
     context = (sklearn.get_config(), np.geterr())
     active = get_active_backend()[0]
     if client := getattr(active, "client", None):

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
-from pytest_modelgate.evaluation.required_outputs import Needs
 from pytest_modelgate.exceptions import GateUsageError
+from pytest_modelgate.fitting.required_outputs import RequiredOutputs
 from pytest_modelgate.record.lookup import RecordOfTest
 from pytest_modelgate.results import Verdict, is_on_the_limit
 from pytest_modelgate.utils.formatting import did_you_mean, listed, number, with_error
@@ -41,8 +41,8 @@ class Gate:
     def title(self, evaluation: EvaluatedModel) -> str:
         return f"{self.marker} {self.measures(evaluation)}".strip()
 
-    def needs(self) -> Needs:
-        return Needs()
+    def needs(self) -> RequiredOutputs:
+        return RequiredOutputs()
 
     def measures(self, evaluation: EvaluatedModel) -> str:
         """The name of what is measured, for the verdict."""

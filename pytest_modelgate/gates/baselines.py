@@ -19,7 +19,7 @@ from pytest_modelgate.metrics.uncertainty import (
     direction,
     required_lead,
 )
-from pytest_modelgate.models.introspection import is_fitted
+from pytest_modelgate.models.registry import is_fitted
 from pytest_modelgate.utils import arguments
 from pytest_modelgate.utils.formatting import counted, number
 lazy from pytest_modelgate.evaluation import baselines

@@ -7,10 +7,11 @@ import numpy as np
 
 from pytest_modelgate.data.containers import take, take_pairs
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
-from pytest_modelgate.evaluation.required_outputs import Needs
 from pytest_modelgate.exceptions import GateUsageError
+from pytest_modelgate.fitting.required_outputs import RequiredOutputs
 from pytest_modelgate.gates.base import Context, Gate, LimitCheck
 from pytest_modelgate.models.introspection import is_pairwise
+from pytest_modelgate.models.registry import adapter_for
 from pytest_modelgate.results import Verdict
 from pytest_modelgate.utils import arguments
 from pytest_modelgate.utils.formatting import counted
@@ -30,12 +31,13 @@ class MaxLatency(Gate):
             raise GateUsageError(f"rows must be a whole number from 1 to {_MOST_ROWS:,}.")
         self.rows = rows
 
-    def needs(self) -> Needs:
-        return Needs(model=True)
+    def needs(self) -> RequiredOutputs:
+        return RequiredOutputs(model=True)
 
     def judge(self, evaluation: EvaluatedModel, context: Context) -> Verdict:
         model, fold = evaluation.source.fitted_model(), evaluation.split.folds[-1]
         kernel = evaluation.source.kind != "holdout" and is_pairwise(model)
+        predict = adapter_for(model).predict
         times: list[float] = []
         with (
             seeded(evaluation.fitter.seed),
@@ -49,7 +51,7 @@ class MaxLatency(Gate):
                 batch = take_pairs(X, rows, fold.train) if kernel else take(X, rows)
                 batch = evaluation.source.as_learnt(batch)
                 start = time.perf_counter()
-                model.predict(batch)
+                predict(batch)
                 times.append(time.perf_counter() - start)
         timed = times[_WARM_UP_CALLS:]
         subject = f"the time in ms to predict {counted(self.rows, 'row')}"
@@ -68,8 +70,8 @@ class MaxModelSize(Gate):
     def __init__(self, mb: float) -> None:
         self.limit = arguments.positive("mb", mb)
 
-    def needs(self) -> Needs:
-        return Needs(model=True)
+    def needs(self) -> RequiredOutputs:
+        return RequiredOutputs(model=True)
 
     def judge(self, evaluation: EvaluatedModel, context: Context) -> Verdict:
         with wrap_user_errors(f"Pickling {evaluation.name}"):

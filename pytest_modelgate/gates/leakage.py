@@ -5,8 +5,8 @@ from pytest_modelgate.analysis.target_leakage import target_leaks
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
 from pytest_modelgate.evaluation.holdout_predictions import required_training_rows
 from pytest_modelgate.evaluation.prediction_source import needs_a_model
-from pytest_modelgate.evaluation.required_outputs import Needs
 from pytest_modelgate.exceptions import GateUsageError
+from pytest_modelgate.fitting.required_outputs import RequiredOutputs
 from pytest_modelgate.gates.base import Context, Gate
 from pytest_modelgate.results import Verdict
 from pytest_modelgate.utils import arguments
@@ -18,8 +18,8 @@ class NoLeakage(Gate):
     def __init__(self, *, allow: object = ()) -> None:
         self.allow = arguments.names(allow)
 
-    def needs(self) -> Needs:
-        return Needs.of(None)
+    def needs(self) -> RequiredOutputs:
+        return RequiredOutputs.of(None)
 
     def judge(self, evaluation: EvaluatedModel, context: Context) -> Verdict:
         kind = evaluation.source.kind

@@ -11,8 +11,8 @@ import numpy as np
 from pytest_modelgate.analysis.slices import FEWEST_ROWS, slices_by
 from pytest_modelgate.data.target_type import YES_OR_NO
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
-from pytest_modelgate.evaluation.required_outputs import Needs
 from pytest_modelgate.exceptions import GateUsageError, ModelError, UndefinedScore
+from pytest_modelgate.fitting.required_outputs import RequiredOutputs
 from pytest_modelgate.gates import unjudged_rows
 from pytest_modelgate.gates.base import Context, Gate, LimitCheck
 from pytest_modelgate.gates.margin_of_error_caps import excuse_small_slice
@@ -72,8 +72,8 @@ class MetricGate(Gate):
                     f"good from bad.{arguments.percent_hint(distance)}"
                 )
 
-    def needs(self) -> Needs:
-        return Needs.of(self.spec)
+    def needs(self) -> RequiredOutputs:
+        return RequiredOutputs.of(self.spec)
 
     def spec_for(self, evaluation: EvaluatedModel) -> MetricSpec:
         return self.spec or MetricSpec.default(evaluation.data.target)

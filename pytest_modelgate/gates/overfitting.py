@@ -8,8 +8,8 @@ import numpy as np
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
 from pytest_modelgate.evaluation.holdout_predictions import required_training_rows
 from pytest_modelgate.evaluation.prediction_source import needs_a_model
-from pytest_modelgate.evaluation.required_outputs import Needs
 from pytest_modelgate.exceptions import GateUsageError
+from pytest_modelgate.fitting.required_outputs import RequiredOutputs
 from pytest_modelgate.gates.base import Context, Gate, LimitCheck
 from pytest_modelgate.gates.metric_gate import GapGate
 from pytest_modelgate.gates.subgroups import Subgroup
@@ -27,8 +27,8 @@ class MaxOverfit(GapGate):
     def __init__(self, metric: object, limit: float, **options: Any) -> None:
         super().__init__(metric, limit, options)
 
-    def needs(self) -> Needs:
-        return Needs.of(self.spec, "train")
+    def needs(self) -> RequiredOutputs:
+        return RequiredOutputs.of(self.spec, "train")
 
     def check(self, subgroup: Subgroup, evaluation: EvaluatedModel, context: Context) -> LimitCheck:
         test, train = subgroup.score, evaluation.measure(subgroup.spec, "train")

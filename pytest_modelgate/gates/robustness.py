@@ -9,8 +9,8 @@ from pytest_modelgate.data.folds import spans
 from pytest_modelgate.data.target_type import YES_OR_NO
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
 from pytest_modelgate.evaluation.perturbations import change_name
-from pytest_modelgate.evaluation.required_outputs import Needs, Part
 from pytest_modelgate.exceptions import GateUsageError, UndefinedScore
+from pytest_modelgate.fitting.required_outputs import RequiredOutputs, RowSet
 from pytest_modelgate.gates.base import Context, LimitCheck
 from pytest_modelgate.gates.fixed_limits import AtLeast
 from pytest_modelgate.gates.margin_of_error_caps import excuse_gap
@@ -23,7 +23,7 @@ from pytest_modelgate.utils import arguments
 from pytest_modelgate.utils.formatting import counted, number
 
 
-def _change(under: Any) -> Part:
+def _change(under: Any) -> RowSet:
     if not (callable(under) or (isinstance(under, str) and under in ("noise", "missing"))):
         raise GateUsageError(f"under must be 'noise', 'missing' or a function of X, not {under!r}.")
     return under  # type: ignore[no-any-return]
@@ -36,8 +36,8 @@ class MaxDrop(GapGate):
         super().__init__(metric, limit, options)
         self.under = _change(under)
 
-    def needs(self) -> Needs:
-        return Needs.of(self.spec, self.under)
+    def needs(self) -> RequiredOutputs:
+        return RequiredOutputs.of(self.spec, self.under)
 
     def measures(self, evaluation: EvaluatedModel) -> str:
         return f"{self.spec} under {change_name(self.under)}"
@@ -88,8 +88,8 @@ class MinInvariance(AtLeast):
             None if tolerance is None else arguments.not_negative("tolerance", tolerance)
         )
 
-    def needs(self) -> Needs:
-        return Needs.of(self.spec, self.under)
+    def needs(self) -> RequiredOutputs:
+        return RequiredOutputs.of(self.spec, self.under)
 
     def measures(self, evaluation: EvaluatedModel) -> str:
         return f"under {change_name(self.under)}"

@@ -14,8 +14,8 @@ from pytest_modelgate.data.settings import Settings
 from pytest_modelgate.evaluation import baselines
 from pytest_modelgate.evaluation.call import Call
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
-from pytest_modelgate.evaluation.required_outputs import Needs, Request
 from pytest_modelgate.exceptions import GateUsageError
+from pytest_modelgate.fitting.required_outputs import Output, RequiredOutputs
 from pytest_modelgate.integration.evaluation_settings import EvaluationSettings, resolved
 from pytest_modelgate.integration.fitter_setup import fitter_for
 from pytest_modelgate.integration.markers import Marks, Node, settings_of
@@ -41,15 +41,15 @@ class EvaluationFactory:
         self.marks: dict[pytest.Item, Marks] = {}
         self.origins: WeakKeyDictionary[EvaluatedModel, EvaluationSettings] = WeakKeyDictionary()
         self._fitter = fitter_for(config, self.marks.keys)
-        self._elsewhere = Needs()
+        self._elsewhere: tuple[Output, ...] = ()
         self._callers: list[Caller] = []
         self.fixture_inputs: dict[str, frozenset[str]] = {}
         self._splits: dict[Iterator[Any], Iterator[Any]] = {}
 
     def plan(self) -> None:
         """Once all marks are read: a fit that several tests may share serves them all."""
-        everything = Needs.union(marks.needs for marks in self.marks.values())
-        self._elsewhere = Needs(tuple(dict.fromkeys(_on_test_rows(everything).reads)))
+        everything = RequiredOutputs.union(marks.needs for marks in self.marks.values())
+        self._elsewhere = tuple(dict.fromkeys(_on_test_rows(everything).outputs))
 
     def with_inputs(self, fixtures: Collection[str]) -> frozenset[str]:
         """These fixtures, and all that they were made from."""
@@ -85,14 +85,16 @@ class EvaluationFactory:
         return evaluations
 
     def _built(self, call: Call, settings: Settings, caller: Caller) -> list[EvaluatedModel]:
-        def attempt(needs: Needs) -> list[EvaluatedModel]:
+        def attempt(needs: RequiredOutputs) -> list[EvaluatedModel]:
             pictured = options.wants_pictures(self._config)
-            request = Request(needs, self._elsewhere, caller.open_ended, pictured)
+            required = replace(
+                needs, optional=self._elsewhere, open_ended=caller.open_ended, every_output=pictured
+            )
             return call.evaluate(
-                replace(settings, cv=self._replayed(settings.cv)), self._fitter, request
+                replace(settings, cv=self._replayed(settings.cv)), self._fitter, required
             )
 
-        needs = Needs.union(marks.needs for marks in self._marks_for(caller))
+        needs = RequiredOutputs.union(marks.needs for marks in self._marks_for(caller))
         plain = _on_test_rows(needs)
         if not caller.fixture or plain == needs:
             return attempt(needs)
@@ -128,5 +130,5 @@ class EvaluationFactory:
         return {id(each): each for each in found}.values()
 
 
-def _on_test_rows(needs: Needs) -> Needs:
-    return replace(needs, reads=tuple(read for read in needs.reads if read[0] == "test"))
+def _on_test_rows(needs: RequiredOutputs) -> RequiredOutputs:
+    return replace(needs, outputs=tuple(each for each in needs.outputs if each[0] == "test"))

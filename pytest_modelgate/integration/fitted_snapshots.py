@@ -9,6 +9,7 @@ from typing import Any, Self
 import pytest
 
 from pytest_modelgate.models import introspection
+from pytest_modelgate.models.registry import is_fitted
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class FittedSnapshot:
     @classmethod
     def at(cls, model: Any) -> Self:
         try:
-            if introspection.is_fitted(model):
+            if is_fitted(model):
                 return cls(True)
         except Exception:
             # A mock, say. Taken for fitted, it is never silently replaced by a fresh copy.

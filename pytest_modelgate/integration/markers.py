@@ -7,8 +7,8 @@ from typing import Any
 import pytest
 
 from pytest_modelgate.data.settings import KEYWORDS
-from pytest_modelgate.evaluation.required_outputs import Needs
 from pytest_modelgate.exceptions import GateUsageError
+from pytest_modelgate.fitting.required_outputs import RequiredOutputs
 from pytest_modelgate.gates.base import Gate
 from pytest_modelgate.gates.registry import (
     MARKERS,
@@ -42,8 +42,8 @@ class Marks:
         return bool(self.gates or self.problem)
 
     @property
-    def needs(self) -> Needs:
-        return Needs.union(gate.needs() for gate in self.gates)
+    def needs(self) -> RequiredOutputs:
+        return RequiredOutputs.union(gate.needs() for gate in self.gates)
 
     @property
     def baseline_fixtures(self) -> list[str]:

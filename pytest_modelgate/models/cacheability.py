@@ -1,4 +1,4 @@
-"""Which code counts as the library's: code whose result depends on its arguments alone."""
+"""Which of scikit-learn's code can be cached: that whose result depends only on its arguments."""
 
 import functools
 import re
@@ -49,8 +49,8 @@ def reads_outside(estimator: Any) -> bool:
     )
 
 
-def named_words(estimator: Any) -> object:
-    """The library's list that `stop_words="english"` stands for, which people add to."""
+def stop_words(estimator: Any) -> object:
+    """The list behind `stop_words="english"`, which users sometimes extend."""
     words = getattr(estimator, "stop_words", None)
     return estimator.get_stop_words() if type(words) is str and words == "english" else None
 
@@ -89,8 +89,8 @@ _checked: dict[int, object] = {}
 def is_unpatched() -> bool:
     """Whether no function, class or method anywhere in scikit-learn has been replaced.
 
-    A forest is only as pure as its trees and the helpers that they call, so all of it is checked,
-    with the NumPy and SciPy namespaces that it solves through.
+    An estimator calls other estimators and helpers, so all of scikit-learn is checked, along with
+    the NumPy and SciPy namespaces that it uses.
     """
     if "dev" in sklearn.__version__:
         return False

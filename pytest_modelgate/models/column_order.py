@@ -1,29 +1,30 @@
-"""The order of columns that a fitted model learnt. Some models go by position and say nothing."""
+"""The column order that a model was fitted on. Some models silently go by position."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from pytest_modelgate.data.containers import column_names, is_from, is_reordered
+from pytest_modelgate.data.containers import column_names, is_reordered
 from pytest_modelgate.exceptions import GateUsageError
+from pytest_modelgate.models.registry import adapter_for
 from pytest_modelgate.utils.formatting import listed
 
-_DEEPEST, _MOST_MEMBERS = 5, 10
+_MAX_DEPTH, _MAX_MEMBERS = 5, 10
 
 
-def learnt_order(name: str, model: Any, X: Any, X_train: Any = None) -> list[Any]:
-    """The names of X's columns, as the model or else its training rows have them."""
+def training_columns(name: str, model: Any, X: Any, X_train: Any = None) -> list[Any]:
+    """X's column names, in the order of the model's feature names or else of X_train."""
     given = column_names(X)
     if not hasattr(X, "columns") or len(set(given)) < len(given):
         return given
     parts = list(_parts(model))
     for part in parts:
-        learnt = _learnt_names(part)
+        learnt = _feature_names(part)
         # LightGBM writes an underscore for a space, and the boosters make text of numbers.
         for spelt in (map(str, given), (str(each).replace(" ", "_") for each in given)):
             known = dict(zip(spelt, given, strict=True))
             if len(learnt) == len(given) and set(learnt) == set(known):
                 return [known[each] for each in learnt]
-    learnt = _learnt_names(model)
+    learnt = _feature_names(model)
     picks_by_name = any(hasattr(part, "transformers_") for part in parts)
     if len(learnt) == len(given) and isinstance(given[0], str) and not picks_by_name:
         lacking = [each for each in learnt if each not in known and each not in given]
@@ -35,24 +36,22 @@ def learnt_order(name: str, model: Any, X: Any, X_train: Any = None) -> list[Any
     return trained if is_reordered(trained, given) else given
 
 
-def _learnt_names(model: Any) -> list[str]:
-    names: Any = getattr(model, "feature_names_in_", None)
-    if is_from("lightgbm", model) and hasattr(model, "feature_name"):
-        names = model.feature_name()
+def _feature_names(model: Any) -> list[str]:
+    names = adapter_for(model).feature_names()
     names = list(map(str, names)) if hasattr(names, "__len__") else []
-    is_invented = names == [f"Column_{position}" for position in range(len(names))]
-    return [] if is_invented else names
+    are_placeholders = names == [f"Column_{position}" for position in range(len(names))]
+    return [] if are_placeholders else names
 
 
 def _parts(value: Any, depth: int = 0) -> Iterator[Any]:
     """The model and those within it, outermost first, whatever wraps them."""
     inner: Any = ()
     if isinstance(value, list | tuple):
-        inner = value[:_MOST_MEMBERS]
+        inner = value[:_MAX_MEMBERS]
     elif isinstance(value, dict):
-        inner = value.values() if len(value) <= _MOST_MEMBERS else ()
+        inner = value.values() if len(value) <= _MAX_MEMBERS else ()
     elif not isinstance(value, type) and any(hasattr(value, m) for m in ("predict", "transform")):
         yield value
         inner = list(getattr(value, "__dict__", {}).values())
-    for each in inner if depth < _DEEPEST else ():
+    for each in inner if depth < _MAX_DEPTH else ():
         yield from _parts(each, depth + 1)

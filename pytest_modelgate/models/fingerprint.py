@@ -15,7 +15,7 @@ from scipy import sparse
 from pytest_modelgate.data.containers import is_from
 from pytest_modelgate.models import cacheability
 
-# Exact types whose repr says all there is to say. A subclass could hide user code.
+# Exact types that their repr describes in full. A subclass could hide user code.
 _PLAIN = frozenset(
     {type(None), bool, int, float, str, bytes, range, decimal.Decimal, datetime.date}
     | {datetime.datetime, pd.Timestamp, pd.Timedelta, pd.Period, type(pd.NA), type(pd.NaT)}
@@ -24,16 +24,16 @@ _PLAIN = frozenset(
 _CHUNK_BYTES = 2**24
 
 
-class _Doubt(Exception):
+class _NoFingerprint(Exception):
     """Something holds user code, or cannot be described in full."""
 
 
 def fingerprint(value: object, *, this_call_only: bool = False) -> str | None:
-    """`None` where in doubt. Within one call, the user's code can be told apart by identity."""
+    """`None` if the value holds user code, which `this_call_only` tells apart by its id instead."""
     digest = _Digest(this_call_only)
     try:
         digest.add(value)
-    except _Doubt, RecursionError:
+    except _NoFingerprint, RecursionError:
         return None
     return digest.hash.hexdigest()
 
@@ -116,7 +116,7 @@ class _Digest:
         if isinstance(dtype, np.dtype):
             self._array(values.to_numpy())
         elif not is_from("pandas", dtype):
-            raise _Doubt
+            raise _NoFingerprint
         elif isinstance(dtype, pd.CategoricalDtype):
             self._items([dtype.categories, dtype.ordered, values.array.codes])
         elif isinstance(dtype, pd.StringDtype) and dtype.storage == "pyarrow":
@@ -138,14 +138,14 @@ class _Digest:
         if name := cacheability.listed_name(value):
             self._text(name)
         elif not hasattr(value, "__dict__"):
-            raise _Doubt
+            raise _NoFingerprint
         elif cacheability.is_listed_class(kind) and not cacheability.reads_outside(value):
             self._items(
-                [cacheability.methods_of(kind), vars(value), cacheability.named_words(value)]
+                [cacheability.methods_of(kind), vars(value), cacheability.stop_words(value)]
             )
         elif self.by_identity and isinstance(value, types.FunctionType | type):
             self._text(str(id(value)))
         elif self.by_identity and hasattr(value, "get_params"):
             self._items([id(kind), value.get_params(deep=False), vars(value)])
         else:
-            raise _Doubt
+            raise _NoFingerprint

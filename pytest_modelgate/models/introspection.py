@@ -5,12 +5,9 @@ from typing import Any
 
 import cloudpickle
 from sklearn.base import clone
-from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
-from sklearn.utils.validation import check_is_fitted
 
-from pytest_modelgate.data.containers import is_from
 from pytest_modelgate.data.targets import Kind
 
 _KINDS: dict[str, Kind] = {
@@ -34,7 +31,7 @@ def kind_of(model: Any) -> Kind | None:
 
 
 def is_pairwise(model: Any, outer: tuple[int, ...] = ()) -> bool:
-    """Whether X goes to a part that wants a column for each row. Many wrappers drop the tag."""
+    """Whether X is a precomputed kernel or distance matrix. Many wrappers drop that tag."""
     if not hasattr(type(model), "fit") or id(model) in outer:
         return False
     if (found := tags(model)) and found.input_tags.pairwise:
@@ -47,6 +44,10 @@ def is_pairwise(model: Any, outer: tuple[int, ...] = ()) -> bool:
         if isinstance(members := state.get("estimators"), list):
             inner += [each[-1] if isinstance(each, tuple) else each for each in members]
     return any(is_pairwise(each, (*outer, id(model))) for each in inner)
+
+
+def finds_outliers(model: Any) -> bool:
+    return getattr(tags(model), "estimator_type", None) == "outlier_detector"
 
 
 def last_step(model: Any) -> Any:
@@ -92,25 +93,8 @@ def same_state(one: list[Any], other: list[Any]) -> bool:
     return list(map(id, one)) == list(map(id, other))
 
 
-def is_fitted(model: Any) -> bool:
-    model = last_step(model)
-    if isinstance(model, type) or not hasattr(model, "predict"):
-        return False
-    if not hasattr(model, "fit"):
-        return True
-    if tags(model) is None:
-        return bool(learnt_state(model))
-    try:
-        check_is_fitted(model)
-    except NotFittedError:
-        if is_from("sklearn", model):  # A threshold round a fitted model needs no fit of its own.
-            return hasattr(model, "classes_")
-        return not hasattr(model, "__sklearn_is_fitted__") and has_grown(model)
-    return True
-
-
 def has_grown(model: Any) -> bool:
-    """Whether it has attributes that a blank copy lacks, whatever their names."""
+    """Whether it has attributes that a fresh clone lacks, whatever their names."""
     try:
         blank = vars(clone(model))
     except Exception:
@@ -118,22 +102,22 @@ def has_grown(model: Any) -> bool:
     return any(v is not None and blank.get(name) is None for name, v in vars(model).items())
 
 
-class _Meter:
-    def __init__(self, most: float) -> None:
-        self.size, self.most = 0, most
+class _ByteCounter:
+    def __init__(self, limit: float) -> None:
+        self.size, self.limit = 0, limit
 
     def write(self, chunk: Any) -> None:
         self.size += memoryview(chunk).nbytes
-        if self.size > self.most:
+        if self.size > self.limit:
             raise OverflowError
 
 
-def pickled_size(model: Any, most: float = float("inf")) -> int:
-    """Bytes that the model takes as a pickle. Counting stops once they pass `most`."""
-    meter = _Meter(most)
+def pickled_size(model: Any, limit: float = float("inf")) -> int:
+    """Bytes that the model takes as a pickle. Counting stops once they pass `limit`."""
+    counter = _ByteCounter(limit)
     try:
-        cloudpickle.dump(model, meter, protocol=5)
+        cloudpickle.dump(model, counter, protocol=5)
     except OverflowError:
-        if meter.size <= most:
+        if counter.size <= limit:
             raise
-    return meter.size
+    return counter.size

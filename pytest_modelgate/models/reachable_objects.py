@@ -1,4 +1,4 @@
-"""Everything that a model can draw on: its attributes, and what the user's code in it names."""
+"""Every object that a model can reach, through its attributes or the user's code in it."""
 
 import dis
 import functools
@@ -15,7 +15,7 @@ from sklearn.feature_selection import SelectorMixin
 from pytest_modelgate.data.containers import is_from
 
 # A longer collection is data, and its first items stand for the rest.
-_MOST_ITEMS = 200
+_MAX_ITEMS = 200
 
 
 def reachable(model: Any) -> list[Any]:
@@ -37,9 +37,9 @@ def defines(value: Any, *methods: str) -> bool:
 def _leads_to(value: Any) -> Iterable[Any]:
     match value:
         case dict():
-            return list(islice(value.values(), _MOST_ITEMS))
+            return list(islice(value.values(), _MAX_ITEMS))
         case list() | tuple():
-            return value[:_MOST_ITEMS]
+            return value[:_MAX_ITEMS]
         case MethodType():
             return value.__self__, value.__func__
         case functools.partial():
@@ -54,13 +54,13 @@ def _leads_to(value: Any) -> Iterable[Any]:
             return _named_by(value)
         case type():
             return [*vars(value).values(), *value.__bases__] if _is_own(value.__module__) else ()
-        case ModuleType() | SelectorMixin():  # A selector hands on columns, whatever chose them.
+        case ModuleType() | SelectorMixin():  # A selector only passes on columns.
             return ()
     if defines(value, "cache_info"):
         return [each for each in gc.get_referents(value) if type(each) in (dict, FunctionType)]
     state = getattr(value, "__dict__", {})
     if is_from("sklearn", value):
-        # What it has learnt serves only its own methods, as the regressors in an imputer do.
+        # Skip fitted attributes, such as an imputer's regressors: only its own methods use them.
         return [each for name, each in state.items() if not name.endswith("_")]
     is_part = callable(value) or defines(value, "fit") or defines(value, "predict")
     if is_part or isinstance(value, SimpleNamespace) or _is_own(type(value).__module__):

@@ -52,7 +52,7 @@ def fits(monkeypatch):
     ran, run_job = [], parallel.run_job
 
     def counting(job, inputs):
-        ran.append(type(job.steps[-1][1]).__name__)
+        ran.append(type(job.steps[-1].model).__name__)
         return run_job(job, inputs)
 
     monkeypatch.setattr(parallel, "run_job", counting)
@@ -130,11 +130,11 @@ def test_only_the_changed_model_of_six_is_refitted(judge, fits):
 
 
 def test_compared_pipelines_share_their_first_steps(evaluate, monkeypatch):
-    steps, through = [], fold_data.FoldData.through
+    steps, transformed = [], fold_data.FoldData.transformed
     monkeypatch.setattr(
         fold_data.FoldData,
-        "through",
-        lambda c, name, *a: steps.append(name) or through(c, name, *a),
+        "transformed",
+        lambda data, step, *a: steps.append(step.name) or transformed(data, step, *a),
     )
     models = {
         "lr": make_pipeline(StandardScaler(), PCA(5), LogisticRegression()),

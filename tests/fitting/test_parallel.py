@@ -13,7 +13,9 @@ import numpy as np
 import psutil
 import pytest
 from pytest import mark
+from sklearn import config_context
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_selection import SelectKBest, mutual_info_classif
@@ -154,7 +156,29 @@ def test_no_warning_is_lost_or_made_up_in_threads(judge, threads):
         assert [each.category.__name__ for each in caught] == ["ConvergenceWarning"] * 30
 
     judge(body, MARKS[0]).assert_passed()
-    assert not any(in_main(threads))
+    assert in_main(threads) == [False] * 36
+
+
+def test_a_warning_that_may_have_slipped_past_a_filter_is_checked_alone(judge, threads):
+    rows = np.c_[X, np.ones(len(X))]  # The F test divides by this column's variance.
+    model = make_pipeline(SelectKBest(k=3), GaussianNB())
+    outcome = judge(lambda m: m.cross_validate(model, rows, y, cv=3), *MARKS)
+    outcome.assert_passed("RuntimeWarning")
+    assert in_main(threads) == [False] * 3 + [True] * 3
+
+
+def test_forests_on_threads_leave_the_filters_and_the_settings_in_force(judge, threads):
+    def body(modelgate):
+        filters, show = list(warnings.filters), warnings.showwarning
+        modelgate.cross_validate(RandomForestClassifier(30), X, y, cv=12)
+        assert (warnings.filters, warnings.showwarning) == (filters, show)
+        # Only under this setting does the second step get the column names that it picks by.
+        model = make_pipeline(StandardScaler(), make_column_transformer(("passthrough", ["x0"])))
+        with config_context(transform_output="pandas"):
+            modelgate.cross_validate(make_pipeline(model, GaussianNB()), X, y, cv=3)
+
+    judge(body, MARKS[0], args=["-W", "error"]).assert_passed()
+    assert in_main(threads) == [False] * 15
 
 
 def test_a_failure_in_a_thread_names_its_fold(judge, threads):
@@ -223,6 +247,7 @@ OWN_MODEL = """
     @pytest.mark.min_accuracy(0.5)
     @pytest.mark.max_log_loss(5)
     def test_model(modelgate):
+        (FOLDER / "pytest-pid").write_text(str(os.getpid()))
         modelgate.cross_validate(Own(), *load_iris(return_X_y=True))
 """
 
@@ -242,7 +267,10 @@ def test_user_code_goes_to_processes_when_asked_with_the_same_scores(run, pytest
     assert fitting_processes(pytester) == {os.getpid()}
     parallel = run(*jobs(2), "--import-mode=importlib", subprocess=True)
     assert parallel.assert_passed().verdicts == serial.verdicts
-    assert_ended(fitting_processes(pytester) - {os.getpid()})
+    workers = fitting_processes(pytester) - {os.getpid()}
+    assert workers
+    assert int((pytester.path / "pytest-pid").read_text()) not in workers
+    assert_ended(workers)
 
 
 def test_a_model_that_kills_its_worker_fails_clearly_and_leaves_no_process(run, pytester):

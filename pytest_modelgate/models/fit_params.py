@@ -1,4 +1,4 @@
-"""Getting weights and groups to the parts of a model that must have them."""
+"""Passing sample weights and groups to the parts of a model that need them."""
 
 import inspect
 from typing import Any
@@ -11,31 +11,31 @@ from sklearn.utils.validation import has_fit_parameter
 
 from pytest_modelgate.data.folds import uses_groups
 from pytest_modelgate.exceptions import GateUsageError
-from pytest_modelgate.fitting.fold_data import FoldData
 from pytest_modelgate.models.introspection import last_step, parts_of
+from pytest_modelgate.utils.typing import Array
 
 _WEIGHT = "sample_weight"
 
 
-def fit_model(model: Any, fold_data: FoldData) -> None:
-    if fold_data.weight is not None and not _is_routed() and _needs_routing(model):
+def fit_model(model: Any, X: Any, y: Any, weight: Array | None, groups: Array | None) -> None:
+    if weight is not None and not _is_routed() and _needs_routing(model):
         with sklearn.config_context(enable_metadata_routing=True):
             _request_weights(model)
-            model.fit(fold_data.X, fold_data.y, **fit_keywords(model, fold_data))
+            model.fit(X, y, **fit_keywords(model, weight, groups))
     else:
-        model.fit(fold_data.X, fold_data.y, **fit_keywords(model, fold_data))
+        model.fit(X, y, **fit_keywords(model, weight, groups))
 
 
-def fit_keywords(model: Any, fold_data: FoldData) -> dict[str, Any]:
+def fit_keywords(model: Any, weight: Array | None, groups: Array | None) -> dict[str, Any]:
     keywords = {}
-    if fold_data.weight is not None:
-        keywords[_WEIGHT if _is_routed() else _weight_keyword(model)] = fold_data.weight
-    if fold_data.groups is not None:
+    if weight is not None:
+        keywords[_WEIGHT if _is_routed() else _weight_keyword(model)] = weight
+    if groups is not None:
         if not _is_routed():
             if uses_groups(getattr(last_step(model), "cv", None)):
-                keywords[f"{_prefix(model)}groups"] = fold_data.groups
+                keywords[f"{_prefix(model)}groups"] = groups
         elif get_routing_for_object(model).consumes("fit", ["groups"]):
-            keywords["groups"] = fold_data.groups
+            keywords["groups"] = groups
     return keywords
 
 
@@ -89,7 +89,7 @@ def _needs_routing(model: Any) -> bool:
 
 
 def _request_weights(model: Any) -> None:
-    """For what predicts or scores. Transformers go without, as they do in a plain pipeline."""
+    """Route weights to predictors and scorers. As in a plain pipeline, transformers get none."""
     parts = list(parts_of(model))
     steps = [step for part in parts for _, step in getattr(part, "steps", [])[:-1]]
     early = set(map(id, parts_of(steps)))

@@ -1,0 +1,19 @@
+"""The adapter for a model. A new kind of model is one module and one entry here."""
+
+from typing import Any
+
+from pytest_modelgate.models.adapter import Adapter
+from pytest_modelgate.models.boosters import BoosterAdapter
+from pytest_modelgate.models.introspection import last_step
+from pytest_modelgate.models.scikit_learn import ScikitLearnAdapter
+
+# The first one that accepts a model is used.
+ADAPTERS: list[type[Adapter]] = [ScikitLearnAdapter, BoosterAdapter, Adapter]
+
+
+def adapter_for(model: Any) -> Adapter:
+    return next(adapter for adapter in ADAPTERS if adapter.accepts(model))(model)
+
+
+def is_fitted(model: Any) -> bool:
+    return adapter_for(last_step(model)).is_fitted()
