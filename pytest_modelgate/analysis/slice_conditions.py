@@ -13,8 +13,8 @@ from pytest_modelgate.utils.typing import Array
 _BINS, _MOST_EXACT_NUMBERS, _MOST_CATEGORIES = 20, 50, 200
 _ORDERED = ("date", "datetime", "period", "decimal")
 _COLUMNS_IN_PAIRS = 12
-# A second condition has many more ways to be lucky, so it must earn its place: it costs this
-# share of the strength, and a standard error.
+# A pair of conditions is more likely to look weak by chance, so its strength is reduced by this
+# share and by one standard error.
 _COST_OF_A_SECOND = 0.1
 
 

@@ -1,13 +1,12 @@
 """Searching half of the rows for weak slices, so that the other half can confirm them."""
 
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 
 from pytest_modelgate.analysis.slice_conditions import Binned, candidates
 from pytest_modelgate.analysis.slices import FEWEST_ROWS
-from pytest_modelgate.analysis.worst_rows import badness
+from pytest_modelgate.analysis.worst_rows import row_errors
 from pytest_modelgate.data.containers import column_names
 from pytest_modelgate.data.dataset import Data
 from pytest_modelgate.exceptions import GateUsageError, UndefinedScore
@@ -20,13 +19,14 @@ from pytest_modelgate.utils.typing import Array
 MOST_COLUMNS = 2_000
 _SEARCHED_ROWS = 100_000
 _SUSPECTS = 4
-_WILD_ROWS = 10
+_CAPPED_ROWS = 10
 
 
 @dataclass(frozen=True)
 class WeakSlice:
     name: str
-    # On all its rows, on those that the search did not see, and on the other unseen rows.
+    # The score on the whole slice, on its rows that the search did not see, and on the unseen
+    # rows outside it.
     score: Score
     unseen: Score
     rest: Score | None
@@ -42,7 +42,7 @@ def weak_slices(
             f"There are {len(names):,} columns to search, and there must be from 1 to "
             f"{MOST_COLUMNS:,}. Pass columns as slices=, and pick among them with over=."
         )
-    if data.target.task == "clustering":
+    if not data.target.is_supervised:
         raise GateUsageError("The search needs rows that are predicted right or wrong.")
     columns = [Binned(name, data.columns([name])[name]) for name in names]
     rows = whole.sample.rows
@@ -53,7 +53,7 @@ def weak_slices(
     suspects: list[WeakSlice] = []
     taken: list[Array] = []
     for conditions in candidates(columns, rows[searched], excess[searched], mass[searched]):
-        inside = reduce(np.logical_and, [condition.holds(rows) for condition in conditions])
+        inside = np.logical_and.reduce([condition.holds(rows) for condition in conditions])
         if any((inside & other).sum() > 0.75 * inside.sum() for other in taken):
             continue
         unseen = _score_if_enough(whole, inside & ~seen)
@@ -84,13 +84,17 @@ def _losses(whole: Score, limit: float) -> tuple[Array, Array]:
     """What each row adds to a slice's drop beyond half the limit, and how much the row counts."""
     sample, scorer = whole.sample, whole.scorer
     if isinstance(scorer, CountScorer) and scorer.average is None:
-        real, said = (1.0 * (each == scorer.positive) for each in (sample.y_true, sample.y_pred))
-        part, mass = scorer.formula(Counts.from_margins(real * said, real, said, np.array(1)))
+        real, predicted = (
+            1.0 * (each == scorer.positive) for each in (sample.y_true, sample.y_pred)
+        )
+        part, mass = scorer.formula(
+            Counts.from_margins(real * predicted, real, predicted, np.array(1))
+        )
         loss = direction(whole) * (part.sum() / max(mass.sum(), 1) * mass - part)
         return (loss - limit / 2 * mass) * sample.weights, mass * sample.weights
     loss, mass = _row_losses(whole), sample.weights
-    # A few wild predictions, in either half, would drown every slice that is weak throughout.
-    if ceiling := np.sort(loss)[-min(_WILD_ROWS, len(loss))]:
+    # Cap the losses, or a few extreme predictions would outweigh a slice that is weak throughout.
+    if ceiling := np.sort(loss)[-min(_CAPPED_ROWS, len(loss))]:
         loss = np.minimum(loss, ceiling)
     by_class = whole.metric.family == "ranking" or getattr(scorer, "average", None) == "macro"
     if by_class and sample.y_true.ndim == 1:
@@ -104,12 +108,11 @@ def _losses(whole: Score, limit: float) -> tuple[Array, Array]:
 def _row_losses(whole: Score) -> Array:
     sample, metric = whole.sample, whole.metric
     if metric.family == "mean" and metric.name != "calibration_error":
-        assert metric.formula is not None
-        return np.asarray(metric.formula(sample)[0].reshape(len(sample), -1).mean(1))
+        return np.asarray(whole.scorer.formula(sample)[0].reshape(len(sample), -1).mean(1))
     if sample.method == "predict":
-        return badness(sample)
+        return row_errors(sample)
     if sample.y_true.ndim > 1:
-        return np.asarray(badness(sample) > 0, float)
+        return np.asarray(row_errors(sample) > 0, float)
     # The share of the other classes' rows that outscore a row for its own class.
     losses = np.zeros(len(sample))
     for position in np.flatnonzero(sample.support):

@@ -34,14 +34,14 @@ def target_leaks(data: Data, allow: tuple[object, ...]) -> tuple[list[str], list
         data = data.train
     names = [name for name in column_names(data.X) if name not in allow]
     if not names:
-        return [], ["X has no columns to check, so only copied rows were looked for"]
+        return [], ["X has no columns to check, so only duplicate rows were looked for"]
     rows = _probed_rows(data, min(len(names), _MOST_COLUMNS))
     if len(rows) < FEWEST_ROWS:
         raise UndefinedScore(
             f"a leak cannot be told from luck on under {FEWEST_ROWS} distinct rows"
         )
     X, columns_of_y = take(data.X, rows), data.y_true[rows].reshape(len(rows), -1).T
-    is_number, half = data.target.task == "regression", _half(data, rows)
+    is_regression, half = data.target.is_numeric, _half(data, rows)
     notes = [f"only the first {_MOST_OUTPUTS} outputs were checked"] * (
         len(columns_of_y) > _MOST_OUTPUTS
     )
@@ -49,13 +49,13 @@ def target_leaks(data: Data, allow: tuple[object, ...]) -> tuple[list[str], list
     sums: dict[str, float] = {}
     with quietly():
         for y_true in (each for each in columns_of_y[:_MOST_OUTPUTS] if np.ptp(each)):
-            probe = _Probe(y_true, half, is_number)
-            table = columns(X, _screened(X, names, y_true, is_number))
+            probe = _Probe(y_true, half, is_regression)
+            table = columns(X, _screened(X, names, y_true, is_regression))
             scores = {name: probe.alone(_as_numbers(values)) for name, values in table.items()}
             alone |= {name: score for name, score in scores.items() if score >= ALONE}
             rest = {n: v for n, v in table.items() if n not in alone and v.dtype.kind in "biuf"}
             sums |= dict(probe.combined(rest, scores))
-    measure = "R2" if is_number else "balanced accuracy"
+    measure = "R2" if is_regression else "balanced accuracy"
     leaks = []
     if alone:
         found = listed(
@@ -71,10 +71,10 @@ def target_leaks(data: Data, allow: tuple[object, ...]) -> tuple[list[str], list
 
 
 def _probed_rows(data: Data, width: int) -> Array:
-    """Distinct rows, since a probe could learn copies by heart; and enough of each class."""
+    """Distinct rows, since a probe could memorise duplicates, with enough of each class."""
     most = int(np.clip(_MOST_CELLS // width, 2_000, _MOST_ROWS))
     rows = np.random.default_rng(0).permutation(len(data))
-    if data.target.task in ("binary", "multiclass"):
+    if data.target.one_class_per_row:
         place_in_class = pd.Series(data.y_true[rows]).groupby(data.y_true[rows]).cumcount()
         rows = rows[np.argsort(place_in_class.to_numpy(), kind="stable")]
     rows = rows[:most]
@@ -94,11 +94,11 @@ def _half(data: Data, rows: Array) -> Array:
     return np.asarray(np.random.default_rng(0).permutation(len(rows)) % 2 == 0)
 
 
-def _screened(X: Any, names: list[Any], y_true: Array, is_number: bool) -> list[Any]:
+def _screened(X: Any, names: list[Any], y_true: Array, is_regression: bool) -> list[Any]:
     """Of very many columns, those that go most with the target."""
     if len(names) <= _MOST_COLUMNS or not (sparse.issparse(X) or isinstance(X, np.ndarray)):
         return names
-    test = f_regression if is_number else f_classif
+    test = f_regression if is_regression else f_classif
     strength = np.nan_to_num(test(X if sparse.issparse(X) else np.nan_to_num(X), y_true)[0])
     return sorted(names, key=lambda name: -strength[name])[: _MOST_COLUMNS // 5]
 
@@ -112,8 +112,8 @@ def _as_numbers(values: pd.Series) -> Array:
 class _Probe:
     """Simple models that learn from one half of the rows and are scored on the other, both ways."""
 
-    def __init__(self, y_true: Array, half: Array, is_number: bool) -> None:
-        self.y_true, self.is_number = y_true, is_number
+    def __init__(self, y_true: Array, half: Array, is_regression: bool) -> None:
+        self.y_true, self.is_regression = y_true, is_regression
         self.sides = [(half, ~half), (~half, half)]
         self.ranks = rankdata(y_true)
 
@@ -123,7 +123,7 @@ class _Probe:
             if not np.ptp(y_true[learn]):
                 return 0.0
             predicted[test] = model.fit(X[learn], y_true[learn]).predict(X[test])
-        if self.is_number:
+        if self.is_regression:
             return float(1 - ((predicted - y_true) ** 2).mean() / y_true.var())
         sizes = np.bincount(y_true)
         # A class of a few rows says nothing either way.
@@ -133,10 +133,10 @@ class _Probe:
     def alone(self, feature: Array) -> float:
         if not np.ptp(feature):
             return 0.0
-        # A code may need a leaf for each of its values.
+        # A category code may need a leaf for each of its values.
         values = len(np.unique(feature))
         leaves = values if values <= len(feature) / 10 else 0
-        if self.is_number:
+        if self.is_regression:
             tree = DecisionTreeRegressor(max_leaf_nodes=max(64, leaves), random_state=0)
             # A tree cannot follow a trend into the other half; the order of the rows shows it.
             in_step = float(np.corrcoef(rankdata(feature), self.ranks)[0, 1] ** 2)
@@ -151,29 +151,30 @@ class _Probe:
     def combined(
         self, table: dict[Any, pd.Series], alone: dict[Any, float]
     ) -> Iterator[tuple[str, float]]:
-        """A weighted sum of up to three columns; for a quantity, a product or ratio too."""
+        """A weighted sum of up to three columns; for regression, a product or ratio too."""
         if len(table) < 2:
             return
         names = [column_label(name) for name in table]
         X = np.column_stack([each.to_numpy(float, na_value=np.nan) for each in table.values()])
         forms = {"a weighted sum of": (X, self.y_true.astype(float))}
-        if self.is_number and (self.y_true > 0).all():
+        if self.is_regression and (self.y_true > 0).all():
             forms["a product or ratio of"] = (np.log(X), np.log(self.y_true))
         for form, (terms, y_true) in forms.items():
             terms = _standardised(terms)
             for chosen in _best_subsets(terms, _standardised(y_true[:, None])[:, 0]):
-                if self.is_number:
+                if self.is_regression:
                     score = self._score(LinearRegression(), terms[:, chosen], y_true)
                 else:
                     linear = LogisticRegression(C=1e6, class_weight="balanced")
                     score = self._score(linear, terms[:, chosen], self.y_true)
-                # On few rows merely easy classes are told apart this well, but not by weak columns.
+                # On few rows, easy classes can reach this score without a leak. So require many
+                # rows, or columns that are each weak alone.
                 enough = (
-                    self.is_number
+                    self.is_regression
                     or np.bincount(self.y_true)[self.y_true].min() >= _FEWEST_OF_A_CLASS
                     or max(alone[list(table)[at]] for at in chosen) < _WEAK
                 )
-                if score >= (COMBINED_R2 if self.is_number else COMBINED_ACCURACY) and enough:
+                if score >= (COMBINED_R2 if self.is_regression else COMBINED_ACCURACY) and enough:
                     yield f"{form} {' and '.join(names[at] for at in sorted(chosen))}", score
                     return
 

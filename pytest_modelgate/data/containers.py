@@ -1,4 +1,4 @@
-"""Rows and columns of whatever holds X, without changing its type."""
+"""Picking rows and columns from any container of X, without changing its type."""
 
 import copy
 from typing import Any
@@ -15,7 +15,7 @@ _UNSORTABLE = ("mixed", "mixed-integer", "bytes", "unknown-array")
 
 
 def is_from(library: str, value: object) -> bool:
-    """Asked by name, so that a library which the user does not use is never imported."""
+    """Compares module names, so that the library is never imported."""
     return type(value).__module__.partition(".")[0] == library
 
 
@@ -44,12 +44,12 @@ def take(X: Any, rows: Array) -> Any:
 
 
 def take_pairs(X: Any, rows: Array, columns: Array) -> Any:
-    """Of a kernel or a table of distances, which has a column for each row."""
+    """Rows and columns of a kernel or distance matrix, which has a column for each row."""
     return take(take(X, rows).T, columns).T
 
 
 def private_copy(X: Any) -> Any:
-    """For code that may write into its input."""
+    """A copy to hand to code that may write into its input."""
     if isinstance(X, list | tuple):
         return list(map(copy.copy, X))
     return X.copy() if isinstance(X, PANDAS) or sparse.issparse(X) else copy.copy(X)
@@ -71,14 +71,14 @@ def is_reordered(names: list[Any], others: list[Any]) -> bool:
 
 
 def with_columns(X: Any, names: list[Any]) -> Any:
-    """A table with just these columns, in this order. What has no names stays as it is."""
+    """A table with just these columns, in this order. X without column names is unchanged."""
     if not hasattr(X, "columns") or names == column_names(X):
         return X
     return X.loc[:, names] if isinstance(X, pd.DataFrame) else X.select(names)
 
 
 def column(X: Any, name: Any) -> pd.Series:
-    """Cells that cannot be sorted or counted, such as lists, come as text."""
+    """One column. Cells that cannot be sorted or counted, such as lists, become text."""
     values: Any
     if isinstance(X, pd.DataFrame):
         values = X.iloc[:, list(X.columns).index(name)].reset_index(drop=True)
@@ -110,7 +110,7 @@ def column_label(name: object) -> str:
 
 
 def check_lined_up(values: dict[str, Any]) -> None:
-    """Rows are matched by position, so the lengths must agree and the indexes not disagree."""
+    """Rows are matched by position, so refuse unequal lengths and reordered indexes."""
     given = {name: value for name, value in values.items() if value is not None}
     lengths = {name: row_count(name, value) for name, value in given.items()}
     first = next(iter(lengths))

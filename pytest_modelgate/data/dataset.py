@@ -1,4 +1,4 @@
-"""The rows of an evaluation: checked, lined up, and copied, so that later edits change nothing."""
+"""The rows of an evaluation: checked, and copied so that the user's later edits change nothing."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from pytest_modelgate.data.containers import PANDAS
 from pytest_modelgate.data.excluded_columns import ExcludedColumns
 from pytest_modelgate.data.settings import Settings
 from pytest_modelgate.data.snapshot import snapshot
-from pytest_modelgate.data.target_type import Target
+from pytest_modelgate.data.target_type import Target, TargetReader
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.utils.formatting import did_you_mean, listed
 from pytest_modelgate.utils.typing import Array
@@ -20,21 +20,21 @@ from pytest_modelgate.utils.typing import Array
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    # X and y are what a model is given; `truth` is y as metrics see it.
+    # X and y are what a model is given; `y_true` is y as metrics read it.
     X: Any
     y: Any
     y_true: Array
     target: Target
     weight: Array | None = None
     groups: Array | None = None
-    # Each row's rank among `moments`, the distinct times in order.
+    # Each row's rank among `timestamps`, which holds the distinct times in order.
     time: Array | None = None
     timestamps: pd.Index | None = None
     index: pd.Index | None = None
     slices: pd.DataFrame | None = None
-    # What a model that came fitted had learnt from.
+    # The training rows of a model that was passed in fitted.
     train: Data | None = None
-    # What the user calls each of the groups.
+    # The user's name for each group number.
     group_names: pd.Index | None = None
     # Columns that were moved from X to `slices`.
     set_aside: ExcludedColumns | None = None
@@ -61,25 +61,29 @@ class Data:
 def read_data(
     X: Any,
     y: Any,
-    kind: targets.Kind,
+    read_target: TargetReader,
     settings: Settings,
     other_labels: Iterable[Array] = (),
     *,
     values: Array | None = None,
     is_copy: bool = False,
 ) -> Data:
-    """`values` is y made plain, where the caller has needed that already."""
+    """`values` is `targets.plain(y)`, if the caller has it already."""
     per_row = {key: _per_row(key, getattr(settings, key), X) for key in ("sample_weight", "groups")}
     time = None if settings.time is False else _per_row("time", settings.time, X)
     containers.check_lined_up({"X": X, "y": y, **per_row, "time": time})
     if y is None:
-        y_true, target = np.zeros(containers.row_count("X", X), np.int8), Target("clustering")
+        y_true = np.zeros(containers.row_count("X", X), np.int8)
+        target = read_target(None, y_true, ())
     else:
         values = targets.plain("y", y) if values is None else values
-        target = targets.describe(y, values, kind, settings.pos_label, other_labels)
-        y_true, y = targets.encode("y", values, target), targets.like(y, values)
+        target = read_target(y, values, other_labels)
+        # scikit-learn accepts pos_label=1 for multilabel data, and ignores it.
+        if not (target.is_multilabel and settings.pos_label == 1):
+            target = targets.with_positive(target, settings.pos_label)
+        y_true, y = target.encode("y", values), targets.like(y, values)
     indexes = _indexes(X, y)
-    if settings.time is None and kind != "clustering":
+    if settings.time is None and target.is_supervised:
         time = _dates(indexes)
     ranks, timestamps = (None, None) if time is None else _ranks(time)
     groups = per_row["groups"]
@@ -104,7 +108,7 @@ def with_training_rows(data: Data, X: Any, y: Any) -> Data:
     values = targets.plain("y_train", y)
     if values.shape[1:] != data.y_true.shape[1:]:
         raise GateUsageError("y_train must have the same columns as the targets that are tested.")
-    y_true = targets.encode("y_train", values, data.target)
+    y_true = data.target.encode("y_train", values)
     dates = _dates(_indexes(X, y))
     time = None if dates is None else _ranks(dates)[0]
     train = Data(snapshot(X), targets.like(y, values), y_true, data.target, time=time)
@@ -112,7 +116,7 @@ def with_training_rows(data: Data, X: Any, y: Any) -> Data:
 
 
 def without_named_columns(data: Data, settings: Settings) -> Data:
-    """A column of groups or weights often follows the target, and is not there in use."""
+    """Drop group and weight columns: they often leak the target, and production lacks them."""
     named = {key: getattr(settings, key) for key in ("groups", "sample_weight")}
     keywords = {name: key for key, name in named.items() if isinstance(name, str)}
     if not keywords:
@@ -121,15 +125,17 @@ def without_named_columns(data: Data, settings: Settings) -> Data:
     if not aside.features:
         raise GateUsageError(f"X has no columns left. {aside.explanation}")
     return replace(
-        _with_more_slices(data, containers.columns(data.X, list(keywords)), wins=False),
+        _with_more_slices(data, containers.columns(data.X, list(keywords)), overwrite=False),
         X=containers.with_columns(data.X, aside.features),
         set_aside=aside,
     )
 
 
-def _with_more_slices(data: Data, named: dict[Any, Any], wins: bool = True) -> Data:
+def _with_more_slices(data: Data, named: dict[Any, Any], overwrite: bool = True) -> Data:
     known = {} if data.slices is None else dict(data.slices.items())
-    return replace(data, slices=snapshot(pd.DataFrame(known | named if wins else named | known)))
+    return replace(
+        data, slices=snapshot(pd.DataFrame(known | named if overwrite else named | known))
+    )
 
 
 def with_slices(data: Data, slices: Any) -> Data:

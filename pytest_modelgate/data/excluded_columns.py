@@ -12,7 +12,7 @@ from pytest_modelgate.exceptions import GateUsageError
 
 @dataclass(frozen=True)
 class ExcludedColumns:
-    # Each such column with the keyword that named it, and all the columns as X had them.
+    # Each such column with the keyword that named it, and all the original columns of X.
     keywords: dict[str, str]
     columns: list[Any]
 
@@ -29,7 +29,7 @@ class ExcludedColumns:
         )
 
     def adapt(self, model: Any) -> None:
-        """Spare a leading ColumnTransformer from dropping them again."""
+        """Remove these columns from those that a leading ColumnTransformer drops."""
         first = _first_step(model)
         for at, (name, step, picks) in enumerate(getattr(first, "transformers", ())):
             self._refuse_moved(picks)
@@ -40,12 +40,12 @@ class ExcludedColumns:
                     first.transformers[at] = (name, step, rest)
 
     def _refuse_moved(self, picks: Any) -> None:
-        """With a column gone, those behind it would silently be taken for their neighbours."""
+        """Removing a column shifts the later ones, so picking by position would go wrong."""
         ends = [picks.start or 0, picks.stop or 0] if isinstance(picks, slice) else picks
         if np.asarray(ends).dtype.kind not in "iu":
             return
         before, now = (np.array(each, object) for each in (self.columns, self.features))
-        with suppress(IndexError):  # The model's own error will tell.
+        with suppress(IndexError):  # The model will raise its own error.
             if not np.array_equal(before[picks], now[picks]):
                 raise GateUsageError(
                     f"{self.explanation} Or pick columns by name: the model picks them by "

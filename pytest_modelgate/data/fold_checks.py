@@ -17,7 +17,7 @@ MOST_TESTS_PER_ROW = 200
 def refuse_too_many(folds: Any, tests_per_row: float = 0) -> None:
     if folds > MOST_FOLDS:
         raise GateUsageError(
-            f"cv gives more than {MOST_FOLDS:,} folds, each of them a fit. Use cv=10."
+            f"cv gives more than {MOST_FOLDS:,} folds, and each needs a fit. Use cv=10."
         )
     if tests_per_row > MOST_TESTS_PER_ROW:
         raise GateUsageError(

@@ -16,9 +16,9 @@ from pytest_modelgate.utils.typing import Array
 class Fold:
     test: Array
     rows: int
-    # None stands for all other rows, which keeps leave-one-out from needing rows x rows of memory.
+    # None means all other rows. Listing them would take quadratic memory under leave-one-out.
     given_train: Array | None = None
-    # Those of the other rows that are not trained on.
+    # Rows that are neither tested nor trained on.
     dropped: Array | None = None
 
     @property
@@ -54,7 +54,7 @@ class Split:
 
 
 def spans(lengths: Iterable[int]) -> list[slice]:
-    """Where each part stands once the parts are joined."""
+    """The slice of each part in the concatenation of the parts."""
     return [slice(*ends) for ends in pairwise(accumulate(lengths, initial=0))]
 
 

@@ -1,4 +1,4 @@
-"""Keeping the class counts in training from giving away the class that is tested."""
+"""Rebalancing leave-one-out folds, whose training class counts leak the tested class."""
 
 from dataclasses import replace
 
@@ -11,8 +11,8 @@ _FEW = 4
 
 
 def rebalanced(split: Split, data: Data, seed: int) -> Split:
-    """Under leave-one-out, the class that is short in training is the answer."""
-    if data.target.task not in ("binary", "multiclass") or not _leaves_one_class_out(split, data):
+    """Drop training rows until each class has the same count in every fold."""
+    if not data.target.one_class_per_row or not _leaves_one_class_out(split, data):
         return split
     y_true, classes = data.y_true, len(data.target.classes)
     most = np.zeros(classes, int)
@@ -26,7 +26,7 @@ def rebalanced(split: Split, data: Data, seed: int) -> Split:
         dropped = [
             random.choice(rows[~np.isin(rows, fold.test)], count, replace=False)
             for rows, count, most_tested in zip(members, surplus, most, strict=True)
-            # A class that one fold tests whole would vanish from every fold.
+            # If one fold tests all rows of a class, dropping as many would empty that class.
             if count and most_tested < len(rows)
         ]
         return replace(fold, dropped=np.concatenate(dropped).astype(np.int32)) if dropped else fold

@@ -1,4 +1,4 @@
-"""A number for each row that is equal for equal rows, whatever holds them."""
+"""Row hashes that are equal for equal rows, in any container."""
 
 import hashlib
 from collections.abc import Iterable, Iterator
@@ -12,12 +12,8 @@ from pytest_modelgate.data.containers import column, column_names, take
 from pytest_modelgate.utils.typing import Array
 
 
-def found_among(X: Any, others: Any) -> Array:
-    """Which rows of X are in `others`, whose columns may differ in order or precision."""
-    return np.isin(*both_hashes(X, others))
-
-
 def both_hashes(X: Any, others: Any) -> tuple[Array, Array]:
+    """Row hashes of two tables whose columns may differ in order or precision."""
     ours = theirs = np.zeros(1, np.uint64)
     for one, other in paired_hashes(X, others):
         ours, theirs = joined([ours, one]), joined([theirs, other])
@@ -25,15 +21,15 @@ def both_hashes(X: Any, others: Any) -> tuple[Array, Array]:
 
 
 def paired_hashes(X: Any, others: Any) -> Iterator[tuple[Array, Array]]:
-    """Column by column, matched by name or else by position; whole rows where that cannot be."""
-    precision = np.float32 if _has_singles(X) or _has_singles(others) else float
+    """Hashes of each pair of columns, matched by name or position, or else of whole rows."""
+    precision = np.float32 if _has_float32(X) or _has_float32(others) else float
     X, others = _flat(X), _flat(others)
     ours, theirs = column_names(X), column_names(others)
     if sparse.issparse(X) or sparse.issparse(others) or len(ours) != len(theirs):
-        yield row_hashes(X, None, precision), row_hashes(others, None, precision)
+        yield row_hashes(X, precision), row_hashes(others, precision)
         return
     theirs = ours if set(ours) == set(theirs) else theirs
-    # Shuffled, because the first columns of images are all alike.
+    # In random order, because the first pixels are the same in most images.
     for at in np.random.default_rng(0).permutation(len(ours)):
         yield (
             _hashed(column(X, ours[at]), precision),
@@ -41,7 +37,7 @@ def paired_hashes(X: Any, others: Any) -> Iterator[tuple[Array, Array]]:
         )
 
 
-def _has_singles(X: Any) -> bool:
+def _has_float32(X: Any) -> bool:
     if hasattr(X, "dtype"):
         return bool(X.dtype == np.float32)
     if isinstance(X, pd.DataFrame):
@@ -50,9 +46,9 @@ def _has_singles(X: Any) -> bool:
     return any(column(first, name).dtype == "float32" for name in column_names(first))
 
 
-def row_hashes(X: Any, order: list[Any] | None = None, precision: type = float) -> Array:
+def row_hashes(X: Any, precision: type = float) -> Array:
     if not sparse.issparse(X):
-        return joined(column_hashes(X, order, precision))
+        return joined(column_hashes(X, precision))
     X = X.tocsr().astype(precision)
     X.sum_duplicates()
     X.eliminate_zeros()
@@ -61,11 +57,9 @@ def row_hashes(X: Any, order: list[Any] | None = None, precision: type = float) 
     return np.asarray(np.diff(running[X.indptr]))
 
 
-def column_hashes(
-    X: Any, order: list[Any] | None = None, precision: type = float
-) -> Iterator[Array]:
+def column_hashes(X: Any, precision: type = float) -> Iterator[Array]:
     X = _flat(X)
-    return (_hashed(column(X, name), precision) for name in order or column_names(X))
+    return (_hashed(column(X, name), precision) for name in column_names(X))
 
 
 def _flat(X: Any) -> Any:
@@ -76,7 +70,7 @@ def _flat(X: Any) -> Any:
     is_ragged = isinstance(X, list | tuple) and column_names(X) and len({*map(len, X)}) > 1
     if column_names(X) and not is_ragged:
         return X
-    # The text of a large array leaves out most of it.
+    # Arrays are hashed as bytes, because str() abbreviates a large one.
     return [
         [hashlib.sha256(row.tobytes()).hexdigest() if isinstance(row, np.ndarray) else row]
         for row in X

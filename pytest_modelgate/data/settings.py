@@ -19,12 +19,9 @@ class Settings:
     classes: Any = None
 
     def __post_init__(self) -> None:
-        if self.name is not None and not (isinstance(self.name, str) and self.name):
-            raise GateUsageError(f"name must be some text, not {self.name!r}.")
-        if self.task not in (None, "classification", "regression"):
-            raise GateUsageError(
-                f"task must be 'classification' or 'regression', not {self.task!r}."
-            )
+        for keyword, value in {"name": self.name, "task": self.task}.items():
+            if value is not None and not (isinstance(value, str) and value):
+                raise GateUsageError(f"{keyword} must be some text, not {value!r}.")
 
 
 KEYWORDS = tuple(field.name for field in fields(Settings))

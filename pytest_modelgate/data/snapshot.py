@@ -1,4 +1,4 @@
-"""A copy of the user's rows that no later edit of theirs can reach."""
+"""A copy of the user's rows that their later edits cannot change."""
 
 import copy
 import tempfile
@@ -38,7 +38,7 @@ def snapshot(X: Any) -> Any:
 
 
 def _is_still_shared(dtype: Any) -> bool:
-    """After pandas' own deep copy."""
+    """Whether a column still shares memory after pandas' own deep copy."""
     return isinstance(dtype, pd.ArrowDtype) or pd.api.types.is_object_dtype(dtype)
 
 
@@ -48,7 +48,7 @@ def _arrow_copy(cells: Any) -> Any:
 
 def _array(X: Any) -> Any:
     if isinstance(X, np.memmap) and X.nbytes > _LARGE_BYTES:
-        with tempfile.TemporaryFile() as file:  # What the user keeps out of memory stays out.
+        with tempfile.TemporaryFile() as file:  # Data on disk may not fit in memory.
             X.tofile(file)
             file.flush()
             return np.memmap(file, X.dtype, "c", shape=X.shape)
@@ -59,7 +59,7 @@ def _array(X: Any) -> Any:
 
 
 def _copied(value: Any) -> Any:
-    """As deepcopy, and many times faster on plain rows."""
+    """Like deepcopy, but many times faster on plain rows."""
     kind = type(value)
     if kind in _IMMUTABLE:
         return value

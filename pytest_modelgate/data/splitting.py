@@ -63,7 +63,7 @@ def _from_number(cv: Any, data: Data, seed: int) -> tuple[Iterable[Any], str]:
     grouped = data.groups is not None
     units = len(data) if data.groups is None else data.groups.max() + 1
     _require(cv if whole else 2, units, "groups" if grouped else "rows")
-    stratified = data.target.task in ("binary", "multiclass") and _can_stratify(cv, data)
+    stratified = data.target.one_class_per_row and _can_stratify(cv, data)
     if whole:
         plain = (splitters.KFold, splitters.StratifiedKFold)
         by_group = (splitters.GroupKFold, splitters.StratifiedGroupKFold)
@@ -136,18 +136,18 @@ def _from_splitter(cv: Any, data: Data, seed: int) -> tuple[Iterable[Any], str]:
         return _forward(splitter, 0, data), f"{name}, forward in time"
     if data.groups is None and uses_groups(cv):
         raise GateUsageError(f"{name} needs to know each row's group. Pass groups=.")
-    # The folds of a foreign or predefined splitter are checked for shared groups instead.
-    is_own = type(cv).__module__.startswith("sklearn.")
-    if data.groups is not None and is_own and not uses_groups(cv) and name != "PredefinedSplit":
+    # The folds of a third-party or predefined splitter are checked for shared groups instead.
+    is_sklearn = type(cv).__module__.startswith("sklearn.")
+    if data.groups is not None and is_sklearn and not uses_groups(cv) and name != "PredefinedSplit":
         raise GateUsageError(
             f"{name} would ignore groups, and test on groups that it trained on. "
             "Use a number of folds, or a splitter such as GroupKFold."
         )
-    if is_own:
+    if is_sklearn:
         refuse_too_many(splitter.get_n_splits(data.X, data.y, data.groups))
-    y = data.y if data.target.task in ("regression", "multilabel") or not is_own else data.y_true
+    y = data.y_true if is_sklearn and not data.target.is_numeric else data.y
     groups = [] if data.group_names is None else [np.asarray(data.group_names)[data.groups]]
-    if is_own:
+    if is_sklearn:
         return splitter.split(data.X, y, *([data.groups] if groups else [])), description
     return splitter.split(data.X, y, *groups), description
 

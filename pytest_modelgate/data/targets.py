@@ -1,19 +1,21 @@
-"""Reading y: plain values, the kind of task, and classes as positions."""
+"""Reading y into a NumPy array, and finding its classes."""
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from pytest_modelgate.data.containers import PANDAS, column_names
+from pytest_modelgate.data.containers import PANDAS
 from pytest_modelgate.data.target_type import Target
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.utils.formatting import counted, listed
 from pytest_modelgate.utils.typing import Array
 
-type Kind = Literal["classification", "regression", "clustering"]
+# "clustering", or a key of `tasks.registry.TASKS`.
+type Kind = str
 
 MOST_CLASSES = 10_000
 _FEW_CLASSES = 20
@@ -43,9 +45,9 @@ def plain(name: str, values: Any) -> Array:
     return array.copy()
 
 
-def refuse_rows(name: str, marks: Array, what: str) -> None:
-    if marks.any():
-        rows = np.flatnonzero(marks.reshape(len(marks), -1).any(1))
+def refuse_rows(name: str, mask: Array, what: str) -> None:
+    if mask.any():
+        rows = np.flatnonzero(mask.reshape(len(mask), -1).any(1))
         raise GateUsageError(
             f"{name} is {what} in {counted(len(rows), 'row')}, first at position "
             f"{listed(rows[:5])}. Drop those rows or fill them in."
@@ -108,7 +110,7 @@ def distinct(values: Array) -> set[Any]:
 
 
 def guess_kind(values: Array) -> Kind | None:
-    """What the values alone say. Many scattered whole numbers could be either."""
+    """The task that the values suggest. None for many scattered integers, which fit either."""
     if has_fractions(values):
         return "regression"
     if is_text(values):
@@ -120,87 +122,38 @@ def guess_kind(values: Array) -> Kind | None:
     return "classification" if numbered and values.size >= 5 * len(seen) else None
 
 
-def describe(
-    y: Any, values: Array, kind: Kind, pos_label: object, other_labels: Iterable[Array] = ()
-) -> Target:
-    """`other_labels` are those of the model, its predictions or its training rows."""
-    if kind == "regression":
-        if values.dtype.kind not in "biuf":
-            raise GateUsageError(
-                f"Regression needs numbers, and y holds {values.dtype} such as "
-                f"{values.ravel()[0]!r}. Convert it, or use a classifier."
-            )
-        return Target("regression")
-    if has_fractions(values):
-        raise GateUsageError(
-            "y holds fractions, which cannot be classes. Use a regressor, or bin the target."
-        )
-    classes = _classes(values, other_labels)
-    if kind == "clustering":
-        return Target("clustering", classes)
-    if values.ndim == 2 and set(classes) <= {0, 1}:
-        names = tuple(column_names(y) or range(values.shape[1]))
-        return with_positive(Target("multilabel", names), None if pos_label == 1 else pos_label)
-    if values.ndim == 2 and set(classes) == {-1, 1}:
-        raise GateUsageError("Multilabel data must be 0 and 1, not -1 and 1. Pass y > 0.")
-    if values.ndim == 2 or len(classes) > 2:
-        several = Target("multioutput" if values.ndim == 2 else "multiclass", classes)
-        return with_positive(several, pos_label)
-    if len(classes) == 1:
-        if classes[0] not in (0, 1):
-            raise GateUsageError(
-                f"Every row is of class {classes[0]!r}, so there is nothing to tell apart. "
-                "Check the labels; with predictions(), name the others with classes=."
-            )
-        classes = (False, True) if values.dtype == bool else (0, 1)
-    positive = 1 if set(classes) in ({0, 1}, {-1, 1}) else None
-    return with_positive(Target("binary", classes, positive), pos_label)
-
-
 def with_positive(target: Target, pos_label: object) -> Target:
-    if pos_label is None or target.task in ("regression", "clustering"):
+    if pos_label is None or target.is_numeric or not target.is_supervised:
         return target
-    if target.task != "binary":
+    if not target.is_binary:
         raise GateUsageError(
             f"pos_label is for two classes, and this task is {target.task}. "
             f"Put label={pos_label!r} on the gate to judge that class against the rest."
         )
-    return Target("binary", target.classes, target.position(pos_label, "pos_label"))
+    return replace(target, positive=target.position(pos_label, "pos_label"))
 
 
-def _classes(values: Array, other_labels: Iterable[Array]) -> tuple[Any, ...]:
+def find_classes(values: Array, other_labels: Iterable[Array]) -> tuple[Any, ...]:
+    """`other_labels` are those of the model, its predictions or its training rows."""
+    if has_fractions(values):
+        raise GateUsageError(
+            "y holds fractions, which cannot be classes. Use a regressor, or bin the target."
+        )
     own = classes = distinct(values)
     if len(own) > MOST_CLASSES or len(own) > max(_ALWAYS_CLASSES, values.size / 2):
         raise GateUsageError(
             f"y has {len(own):,} different labels in {len(values):,} rows, like an ID column "
-            f"or a quantity; the limit is one per two rows, and {MOST_CLASSES:,} in all. "
+            f"or a regression target. The limit is one label per two rows, and "
+            f"{MOST_CLASSES:,} in all. "
             "Pass the column of classes, or use a regressor."
         )
     for labels in other_labels:
         others = distinct(labels)
-        strangers = not own & others and len(own) > 1 and len(others) > 1
-        if is_text(labels) != is_text(values) or strangers or len(others) > MOST_CLASSES:
+        disjoint = not own & others and len(own) > 1 and len(others) > 1
+        if is_text(labels) != is_text(values) or disjoint or len(others) > MOST_CLASSES:
             raise GateUsageError(
                 f"The true labels are {listed(map(repr, sorted(own)), 5)}, and the model's are "
                 f"{listed(map(repr, sorted(others)), 5)}. Spell both the same way."
             )
         classes = classes | others
     return tuple(sorted(classes))
-
-
-def encode(name: str, values: Array, target: Target) -> Array:
-    if target.task == "regression":
-        if is_text(values):
-            raise GateUsageError(f"{name} holds text, and regression needs numbers.")
-        # Half precision overflows as soon as an error is squared.
-        return values if values.dtype in (np.float32, np.float64) else values.astype(float)
-    classes = (0, 1) if target.task == "multilabel" else target.classes
-    position = {label: code for code, label in enumerate(classes)}
-    seen, labels = pd.factorize(values.ravel())
-    if unknown := [label for label in labels.tolist() if label not in position]:
-        raise GateUsageError(
-            f"{name} holds {listed(map(repr, unknown), 3)}, not among the labels "
-            f"{listed(map(repr, classes))}. It must give labels, spelt as in y."
-        )
-    codes = [position[label] for label in labels.tolist()]
-    return np.array(codes, np.int8 if len(classes) < 128 else np.int32)[seen].reshape(values.shape)

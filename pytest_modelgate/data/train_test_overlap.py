@@ -29,11 +29,11 @@ def refuse_shared_groups(test: Data, train: Data, name: Any) -> None:
 
 
 def refuse_shared_rows(test: Data, train: Data) -> None:
-    """Where one side lies wholly within the other. A share of copies is for `no_leakage`."""
+    """Refuse if one side contains all of the other. `no_leakage` checks partial overlap."""
     ours, theirs = row_hashes(test.y_true), row_hashes(train.y_true)
     for count, (one, other) in enumerate(paired_hashes(test.X, train.X), 1):
         ours, theirs = joined([ours, one]), joined([theirs, other])
-        # Sound data shows within a few columns, and the rest need not be read.
+        # A few columns usually show that the sides differ, so the rest need not be read.
         if count.bit_count() == 1 and not (
             _within(ours[:500], theirs) or _within(theirs[:500], ours)
         ):
@@ -56,6 +56,6 @@ def _within(part: Array, whole: Array) -> bool:
 
 
 def _is_taken_from(part: Array, whole: Array) -> bool:
-    # A new row is unlike all of `whole` about as often as a row of `whole` is unlike the rest.
+    # The share of unique rows in `whole` estimates the chance that a new row is not in it.
     unlike = (pd.Series(whole).value_counts() == 1).sum() / (len(whole) + 1)
     return bool((1 - unlike) ** len(pd.unique(part)) < _CHANCE) and _within(part, whole)

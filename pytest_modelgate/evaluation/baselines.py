@@ -67,7 +67,7 @@ def as_evaluation(
         baseline = EstimatorFactory(baseline, seed).fresh()
         with seeded(seed), wrap_user_errors(f"{name}: fit"):
             baseline = adapter_for(baseline).fit(private_copy(train.X), private_copy(train.y))
-    task = "regression" if data.target.task == "regression" else "classification"
+    task = "regression" if data.target.is_numeric else "classification"
     settings = Settings(sample_weight=data.weight, time=False, name=name, task=task)
     X = data.X
     if data.train is not None and hasattr(data.train.X, "columns"):

@@ -13,9 +13,8 @@ from pytest_modelgate.utils.typing import Array
 
 
 def _labels(evaluation: EvaluatedModel, use: str) -> ScoringData:
-    task = evaluation.data.target.task
-    if task not in ("binary", "multiclass", "multilabel"):
-        raise GateUsageError(f"{use} is for classes or labels, and this task is {task}.")
+    if not (target := evaluation.data.target).has_classes:
+        raise GateUsageError(f"{use} is for classes or labels, and this task is {target.task}.")
     return evaluation.sample(use=use)
 
 
@@ -35,7 +34,7 @@ def confusion_matrix(evaluation: EvaluatedModel, normalize: bool) -> pd.DataFram
     arguments.flag("normalize", normalize)
     sample = _labels(evaluation, "A confusion matrix")
     classes = list(sample.target.classes)
-    if sample.target.task == "multilabel":
+    if sample.target.is_multilabel:
         tp, fp, fn, tn = (count[0] for count in class_counts(sample))
         counts = np.column_stack([tn, fp, fn, tp]).reshape(-1, 2)
         rows: pd.Index = pd.MultiIndex.from_product([classes, [0, 1]], names=["label", "actual"])

@@ -30,7 +30,7 @@ class CrossValidator:
 
     def __init__(self, fitter: Fitter, data: Data, split: Split) -> None:
         self.fitter, self.folds = fitter, split.folds
-        y = None if data.target.task == "clustering" else data.y
+        y = data.y if data.target.is_supervised else None
         self.inputs = Inputs(data.X, y, data.target, data.weight, data.groups)
         self._excluded = data.set_aside
         self._names: dict[RowSet, str] = {"test": "test", "train": "train"}
@@ -51,7 +51,7 @@ class CrossValidator:
             for factory in factories.values():
                 factory.exclude(self._excluded)
         outputs = methods_for(required.outputs, target) or [("test", LABELS)]
-        if target.task == "clustering":
+        if not target.is_supervised:
             outputs = [("test", LABELS)]
         # Plain names and methods, so that a job can be sent to another process.
         named = tuple((self.name_of(row_set), methods) for row_set, methods in outputs)
@@ -82,7 +82,7 @@ class CrossValPredictions(PredictionSource):
         self.offers = tuple(m for m in fits[0].offers if all(m in fit.offers for fit in fits))
         self.why_no_scores = why_no_scores(factory.example, cv.inputs.target)
         self.fits, self.reused = len(fits), sum(fit.reused for fit in fits)
-        if cv.inputs.target.task == "clustering":
+        if not cv.inputs.target.is_supervised:
             self.kind = "clustering"
 
     def collect(self, outputs: list[tuple[RowSet, tuple[str, ...]]]) -> None:

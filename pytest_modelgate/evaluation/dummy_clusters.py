@@ -1,6 +1,6 @@
 """The baseline for a silhouette: the same clusterer on data that has no clusters.
 
-Random labels would be too easy to beat, since k-means gets a silhouette of 0.4 from pure noise.
+Random labels would be too easy to beat, since k-means gets a silhouette of 0.4 on random points.
 """
 
 from collections.abc import Callable, Iterator
@@ -10,7 +10,6 @@ import numpy as np
 
 from pytest_modelgate.data.dataset import Data
 from pytest_modelgate.data.folds import all_rows
-from pytest_modelgate.data.target_type import Target
 from pytest_modelgate.evaluation.cross_val_predictions import CrossValidator, CrossValPredictions
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
 from pytest_modelgate.exceptions import GateUsageError
@@ -18,6 +17,7 @@ from pytest_modelgate.fitting.required_outputs import RequiredOutputs
 from pytest_modelgate.metrics.uncertainty import Expected
 from pytest_modelgate.models.estimator_factory import EstimatorFactory
 from pytest_modelgate.models.introspection import last_step
+from pytest_modelgate.tasks.clustering import Clustering
 from pytest_modelgate.utils.typing import Array
 
 _DRAWS = 5
@@ -33,9 +33,11 @@ def references(evaluation: EvaluatedModel) -> Iterator[tuple[str, Callable[[], E
     assert isinstance(evaluation.source, CrossValPredictions)
     whole = evaluation.source.factory
     clusterer = EstimatorFactory(lambda: last_step(whole.fresh()), whole.seed)
-    # One that finds the number of clusters itself goes by density, so it gets as many rows.
-    is_told = any(getattr(clusterer.example, name, None) for name in ("n_clusters", "n_components"))
-    rows = len(points) if is_told else len(evaluation.data)
+    # A clusterer that picks the number of clusters uses density, so it needs the full row count.
+    has_count = any(
+        getattr(clusterer.example, name, None) for name in ("n_clusters", "n_components")
+    )
+    rows = len(points) if has_count else len(evaluation.data)
     centre = points.mean(0)
     axes = np.linalg.svd(points - centre, full_matrices=False).Vh
     spread = ((points - centre) @ axes.T).std(0)
@@ -56,12 +58,12 @@ def _silhouette_on(
     values = []
     for _ in range(_DRAWS):
         points = draw()
-        data = Data(points, None, np.zeros(len(points), np.int8), Target("clustering"))
+        data = Data(points, None, np.zeros(len(points), np.int8), Clustering())
         cross_validator = CrossValidator(evaluation.fitter, data, all_rows(data, ""))
         (source,) = cross_validator.fit({evaluation.name: clusterer}, RequiredOutputs())
         silhouettes = source.output("test", "silhouette")
         # Finding no clusters where there are none scores 0.
         values.append(np.nanmean(silhouettes) if np.isfinite(silhouettes).any() else 0.0)
-    # The user's points are one more draw, judged by a spread that rests on only a few.
+    # The user's points count as one more draw, so this is the error of a prediction interval.
     error = np.std(values, ddof=1) * np.sqrt(1 + 1 / _DRAWS)
     return Expected(float(np.mean(values)), float(error), _DRAWS - 1)

@@ -1,4 +1,4 @@
-"""Naming a likely cause in an error that was raised without knowing it."""
+"""Adding a likely cause to an error that was raised further down."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +13,7 @@ _ONE_HOT = (
 
 
 def add_advice(error: GateUsageError, advice: str) -> None:
-    """On the first line, which is all that a report shows of a model's error."""
+    """Append to the first line, which is all that a report shows of a model's error."""
     if advice not in str(error):
         first, newline, rest = str(error).partition("\n")
         error.args = (f"{first} {advice}{newline}{rest}",)

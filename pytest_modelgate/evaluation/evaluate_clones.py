@@ -22,6 +22,8 @@ from pytest_modelgate.fitting.fitter import Fitter
 from pytest_modelgate.fitting.required_outputs import RequiredOutputs
 from pytest_modelgate.models.estimator_factory import EstimatorFactory
 from pytest_modelgate.models.introspection import finds_outliers, kind_of, name_of
+from pytest_modelgate.tasks.clustering import Clustering
+from pytest_modelgate.tasks.registry import target_reader
 
 
 def cross_validate(
@@ -42,8 +44,8 @@ def cross_validate(
     for model in examples:
         refuse_unlabelled(model, values)
     with minding_one_hot(values):
-        data = read_data(X, y, kinds.pop(), settings, values=values)
-        if data.target.task == "binary" and np.ptp(data.y_true) == 0:
+        data = read_data(X, y, target_reader(kinds.pop()), settings, values=values)
+        if data.target.is_binary and np.ptp(data.y_true) == 0:
             raise GateUsageError("Every row of y is of one class, so there is nothing to learn.")
         if any(map(finds_outliers, examples)):
             data = with_outliers_positive(data, settings, targets.distinct(values))
@@ -64,7 +66,7 @@ def cluster(
     is_supervised = kind_of(factory.example) in ("classification", "regression")
     if is_supervised and not hasattr(factory.example, "fit_predict"):
         raise GateUsageError("cluster() needs a clusterer. Use cross_validate for this model.")
-    data = read_data(X, y, "clustering", settings)
+    data = read_data(X, y, Clustering.read, settings)
     split = folds.all_rows(data, "clustered")
     name = settings.name or name_of(factory.example)
     (source,) = CrossValidator(fitter, data, split).fit({name: factory}, required)

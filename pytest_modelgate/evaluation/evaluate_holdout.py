@@ -23,6 +23,7 @@ from pytest_modelgate.fitting.required_outputs import RequiredOutputs
 from pytest_modelgate.models.column_order import training_columns
 from pytest_modelgate.models.introspection import finds_outliers, last_step, name_of
 from pytest_modelgate.models.registry import adapter_for, is_fitted
+from pytest_modelgate.tasks.registry import target_reader
 from pytest_modelgate.utils.user_code import seeded, wrap_user_errors
 
 
@@ -76,7 +77,9 @@ def holdout(
             labels.append(targets.plain("classes_", classes))
         elif kind == "classification" and isinstance(classes, list):
             labels.append(np.concatenate(classes))
-        data = read_data(X, y, kind, settings, labels, values=values, is_copy=is_copy)  # type: ignore[arg-type]
+        data = read_data(
+            X, y, target_reader(kind), settings, labels, values=values, is_copy=is_copy
+        )
         if finds_outliers(model):
             seen = set().union(*map(targets.distinct, [values, *labels]))
             data = with_outliers_positive(data, settings, seen)

@@ -15,7 +15,7 @@ from pytest_modelgate.evaluation.prediction_source import PredictionSource, need
 from pytest_modelgate.exceptions import GateUsageError, ModelError, UndefinedScore
 from pytest_modelgate.fitting.clustering import NOISE
 from pytest_modelgate.fitting.fitter import Fitter
-from pytest_modelgate.fitting.outputs import are_probabilities, first_offered
+from pytest_modelgate.fitting.outputs import first_offered
 from pytest_modelgate.fitting.required_outputs import RequiredOutputs, RowSet
 from pytest_modelgate.metrics.builtin import LABELS, PROBABILITIES, SILHOUETTES
 from pytest_modelgate.metrics.jackknife_blocks import Blocks
@@ -24,6 +24,7 @@ from pytest_modelgate.metrics.scoring_data import ScoringData
 from pytest_modelgate.metrics.spec import MetricSpec
 from pytest_modelgate.models.estimator_factory import EstimatorFactory
 from pytest_modelgate.results import Curve
+from pytest_modelgate.tasks.class_scores import are_probabilities
 
 
 class EvaluatedModel:

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 from pytest_modelgate.data import containers, folds, targets
 from pytest_modelgate.data.dataset import Data, read_data, with_training_rows
@@ -12,15 +11,14 @@ from pytest_modelgate.data.settings import Settings
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
 from pytest_modelgate.evaluation.prediction_source import PredictionSource
 from pytest_modelgate.exceptions import GateUsageError
-from pytest_modelgate.fitting import outputs
 from pytest_modelgate.fitting.fitter import Fitter
-from pytest_modelgate.metrics.scoring_data import both_sides
+from pytest_modelgate.tasks.registry import target_reader
 from pytest_modelgate.utils.formatting import listed
 from pytest_modelgate.utils.typing import Array
 
 
 class _ScoresOfDefaultClass(PredictionSource):
-    """One column of scores, taken to be the positive class's before anybody had named that."""
+    """One column of scores, assumed to be of the default positive class."""
 
     def with_other_positive(self) -> PredictionSource:
         known = {"predict": self.output("test", "predict")} if self.has("predict") else {}
@@ -47,16 +45,14 @@ def predictions(
         others.append(targets.plain("classes", settings.classes))
     if kind == "classification" and predicted is not None:
         others.append(labels("y_pred", predicted, [values, *others]))
-    data = read_data(None, y_true, kind, settings, others, values=values)
+    data = read_data(None, y_true, target_reader(kind), settings, others, values=values)
     if y_train is not None:
         data = with_training_rows(data, None, y_train)
     known = {} if predicted is None else {"predict": checked("y_pred", predicted, data)}
     make = PredictionSource
     if y_score is not None:
         scores = targets.plain("y_score", y_score)
-        known = (
-            _outputs(scores, _score_classes(y_score, scores, settings.classes, data), data) | known
-        )
+        known = data.target.read_y_score(y_score, scores, settings.classes) | known
         if scores.ndim == 1 and settings.pos_label is None:
             make = _ScoresOfDefaultClass
     source = make(settings.name or "predictions", known)
@@ -71,25 +67,24 @@ def target_values(y: Any) -> Array:
 
 
 def checked(name: str, predicted: Any, data: Data) -> Array:
-    return outputs.checked_predictions(name, predicted, data.target, data.y_true.shape)
+    return data.target.read_predictions(name, targets.plain(name, predicted), data.y_true.shape)
 
 
 def _in_columns_of(y: Any, table: Any) -> Any:
-    """A frame that has the columns of y in another order, put in y's."""
+    """Put the columns of a frame in the order of y's, if they are the same columns."""
     wanted = containers.column_names(y)
-    is_reordered = containers.is_reordered(wanted, containers.column_names(table))
-    return (
-        containers.with_columns(table, wanted) if is_reordered and hasattr(y, "columns") else table
-    )
+    if hasattr(y, "columns") and containers.is_reordered(wanted, containers.column_names(table)):
+        return containers.with_columns(table, wanted)
+    return table
 
 
 def labels(name: str, predicted: Any, known: Iterable[Array]) -> Array:
-    """`known` holds the true labels, and any others that the user has vouched for."""
+    """`known` holds the true labels, and those from `y_train` or `classes`."""
     values = targets.plain(name, predicted)
     if targets.has_fractions(values):
         raise GateUsageError(
             f"{name} holds fractions, and the targets are classes. Pass scores as "
-            "predictions(y_true, y_score=...), or say task='regression' if these are quantities."
+            "predictions(y_true, y_score=...), or say task='regression' for a regression target."
         )
     # A third label would turn the recall of the positive class into a mean over three.
     classes = set().union(*map(targets.distinct, known))
@@ -104,11 +99,8 @@ def labels(name: str, predicted: Any, known: Iterable[Array]) -> Array:
 
 
 def _kind(values: Array, predicted: Array | None, y_score: Any, settings: Settings) -> targets.Kind:
-    if predicted is None or any(
-        e is not None for e in (y_score, settings.pos_label, settings.classes)
-    ):
-        return "classification"
-    if targets.is_text(values):
+    has_class_options = settings.pos_label is not None or settings.classes is not None
+    if predicted is None or y_score is not None or has_class_options or targets.is_text(values):
         return "classification"
     # Fractions beside labels 0 and 1 are far more often probabilities than a regression.
     if targets.has_fractions(predicted) and not np.isin(values, (-1, 0, 1)).all():
@@ -116,54 +108,7 @@ def _kind(values: Array, predicted: Array | None, y_score: Any, settings: Settin
     guessed = targets.guess_kind(values)
     if guessed is None:
         raise GateUsageError(
-            "These whole numbers could be classes or quantities. "
+            "These whole numbers could be classes or a regression target. "
             "Say which with task='classification' or task='regression'."
         )
     return guessed
-
-
-def _score_classes(y_score: Any, values: Array, classes: Any, data: Data) -> list[Any] | None:
-    """The class of each column, unless they simply follow the target's."""
-    target = data.target
-    if target.task in ("regression", "multioutput"):
-        raise GateUsageError(f"y_score does not apply to a {target.task} task. Pass y_pred.")
-    if values.ndim == 1 and target.task == "binary":
-        positive = target.required_positive("A one-column y_score")
-        return [target.classes[1 - positive], target.classes[positive]]
-    if values.ndim == 1:
-        raise GateUsageError(
-            f"y_score needs a column for each of the {len(target.classes)} classes."
-        )
-    if classes is not None:
-        if len(set(classes)) != len(classes):
-            raise GateUsageError("classes names a class twice. Name each column of y_score once.")
-        return list(classes)
-    if values.shape[1] != len(target.classes):
-        raise GateUsageError(
-            f"y_score has {values.shape[1]} columns, and the labels are "
-            f"{listed(map(repr, target.classes))}. Name the class of each column with classes=."
-        )
-    # Arrow and polars can name a column with text alone.
-    by_name = {name: each for each in target.classes for name in (each, str(each))}
-    named = [by_name.get(name) for name in containers.column_names(y_score)]
-    return named if hasattr(y_score, "columns") and set(named) == set(target.classes) else None
-
-
-def _outputs(values: Array, classes: list[Any] | None, data: Data) -> dict[str, Array]:
-    """What a model with these scores would answer, by method."""
-    target = data.target
-    if target.task == "multilabel" and classes is not None:
-        values = values[:, [classes.index(name) for name in target.classes if name in classes]]
-    probable = not targets.is_text(values) and outputs.are_probabilities(values, target)
-    method = "predict_proba" if probable else "decision_function"
-    scores = outputs.checked_scores("y_score", values, method, classes, target, len(data))
-    if values.ndim == 1 or target.task == "multilabel":
-        return {method: scores}
-    known = {"predict": outputs.likeliest(scores, target)}
-    if probable:
-        return known | {method: scores}
-    # These are logits, which mean something only beside the others of their row.
-    logits = scores.astype(float)
-    if target.task == "binary":
-        known[method] = both_sides(logits[:, 1] - logits[:, 0], method)
-    return known | {"predict_proba": softmax(logits, axis=1)}

@@ -1,4 +1,4 @@
-"""Changed copies of X, for the gates on robustness."""
+"""Perturbing X, for the robustness gates."""
 
 from typing import Any
 
@@ -33,7 +33,7 @@ def changed(X: Any, under: RowSet, seed: int) -> Any:
         containers.check_lined_up({"X": X, f"{name}(X)": result})
         # Another dtype or order of columns is a change too.
         is_same = (before := fingerprint(X)) is not None and before == fingerprint(result)
-        # But a column that moved as it was rewritten goes back, or all would count as changed.
+        # If values changed too, restore the column order. Otherwise every row counts as changed.
         if moves_columns(X, result) and _differing(X, result).any():
             result = containers.with_columns(result, containers.column_names(X))
     else:
@@ -91,7 +91,7 @@ def _each_column(X: Any, under: str, random: np.random.Generator) -> Any:
 
 def _series(values: pd.Series, under: str, random: np.random.Generator) -> pd.Series:
     if under == "missing":
-        # With a gap, booleans would become objects, which few models take.
+        # With a missing value, booleans would become objects, which few models take.
         values = values.astype(float) if values.dtype == bool else values
         return values.mask(random.random(len(values)) < MISSING_SHARE)
     if values.dtype.kind not in "iuf":
@@ -115,11 +115,13 @@ def _noisy(values: Array, random: np.random.Generator) -> Array:
     """Values stay within their column's range, and whole numbers stay whole."""
     known = np.ma.masked_invalid(values)
     spread, low, high = (np.ma.filled(each(0), 0) for each in (known.std, known.min, known.max))
-    return _shaken(values, spread, low, high, np.ma.filled((known % 1 == 0).all(0), False), random)
+    return _add_noise(
+        values, spread, low, high, np.ma.filled((known % 1 == 0).all(0), False), random
+    )
 
 
 def _noisy_cells(X: Any, random: np.random.Generator) -> Array:
-    """The stored cells of a sparse matrix, each by the spread of its column. Zeros stay zeros."""
+    """Add noise to the stored cells of a sparse matrix, scaled by column. Zeros stay zeros."""
     known = X.astype(float)
     known.data[~np.isfinite(known.data)] = 0
     at, (rows, width) = known.tocoo().col, X.shape
@@ -129,15 +131,15 @@ def _noisy_cells(X: Any, random: np.random.Generator) -> Array:
     )
     spread = np.sqrt(np.maximum(squares - mean**2, 0))
     low, high = (each(axis=0).toarray().ravel() for each in (known.min, known.max))
-    return _shaken(X.data, spread[at], low[at], high[at], fractions[at] == 0, random)
+    return _add_noise(X.data, spread[at], low[at], high[at], fractions[at] == 0, random)
 
 
-def _shaken(
+def _add_noise(
     values: Array, spread: Array, low: Array, high: Array, whole: Array, random: np.random.Generator
 ) -> Array:
     noisy = values + random.standard_normal(values.shape) * NOISE_SCALE * spread
     if whole.any():
-        # Up or down by chance: rounding to the nearest would undo all noise on small numbers.
+        # Round up or down at random: rounding to the nearest would undo small amounts of noise.
         noisy = np.where(whole, np.floor(noisy + random.random(values.shape)), noisy)
     return np.asarray(np.clip(noisy, low, high)).astype(values.dtype)
 

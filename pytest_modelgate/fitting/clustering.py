@@ -1,4 +1,4 @@
-"""Fitting a clusterer, and taking silhouettes in the space that it saw."""
+"""Fitting a clusterer, and computing silhouettes on the features that its last step saw."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ from pytest_modelgate.utils.typing import Array
 OFFERS = ("predict", "silhouette", "space")
 NOISE = -1
 MOST_SILHOUETTE_ROWS = 10_000
-# Enough of the space to draw data of the same shape without any clusters.
+# Enough points to estimate the spread of the random data that the baseline is fitted on.
 _MOST_SPACE_ROWS, _MOST_SPACE_CELLS = 2_000, 2_000_000
 
 
@@ -41,12 +41,12 @@ def cluster(model: Any, X: Any, keywords: dict[str, Any]) -> dict[str, Array]:
     }
 
 
-def _some(rows: Array, most: int) -> Array:
+def _sample_of(rows: Array, most: int) -> Array:
     return np.sort(np.random.default_rng(0).permutation(rows)[:most])
 
 
 def _metric(model: Any) -> Any:
-    """How far apart rows are. None where X holds similarities."""
+    """The distance metric. None where X holds similarities."""
     affinity = getattr(model, "affinity", None)
     if affinity == "precomputed":
         return None
@@ -59,11 +59,11 @@ def _silhouettes(model: Any, X: Any, labels: Array) -> Array:
     """NaN for rows that are noise or outside the sample."""
     values, metric = np.full(len(labels), np.nan), _metric(model)
     clustered = np.flatnonzero(labels != NOISE)
-    sample = _some(clustered, MOST_SILHOUETTE_ROWS)
+    sample = _sample_of(clustered, MOST_SILHOUETTE_ROWS)
     # A cluster that the sample misses is still the nearest other cluster to some rows.
     missed = clustered[~np.isin(labels[clustered], labels[sample])]
     firsts = missed[np.unique(labels[missed], return_index=True)[1]]
-    rows = np.r_[sample, _some(firsts, MOST_SILHOUETTE_ROWS)]
+    rows = np.r_[sample, _sample_of(firsts, MOST_SILHOUETTE_ROWS)]
     if metric is None or not 2 <= len(np.unique(labels[rows])) < len(rows):
         return values
     options = dict(getattr(model, "metric_params", None) or {})
@@ -83,7 +83,7 @@ def _space(model: Any, X: Any) -> Array:
     """Some rows as the clusterer saw them; none where they are not plain points."""
     if sparse.issparse(X) or _metric(model) in (None, "precomputed"):
         return np.empty((0, 0))
-    points: Array = np.asarray(take(X, _some(np.arange(row_count("X", X)), _MOST_SPACE_ROWS)))
+    points: Array = np.asarray(take(X, _sample_of(np.arange(row_count("X", X)), _MOST_SPACE_ROWS)))
     if points.ndim != 2 or points.dtype.kind not in "biuf":
         return np.empty((0, 0))
     points = points[np.isfinite(points).all(1)]

@@ -126,7 +126,9 @@ class _Run:
 
     def steps(self, name: str) -> list[Step]:
         factory = self.factories[name]
-        model = with_seeded_encoders(factory.fresh(), factory.seed, self.inputs.target.task)
+        model = with_seeded_encoders(
+            factory.fresh(), factory.seed, self.inputs.target.one_class_per_row
+        )
         return steps_of(model, self.is_unpatched)
 
     def _jobs(self, at: int) -> Iterator[tuple[Job, tuple[str, int, str | None]]]:

@@ -19,6 +19,7 @@ from pytest_modelgate.fitting.pipeline_steps import Step
 from pytest_modelgate.fitting.required_outputs import Output, RequiredOutputs, methods_for
 from pytest_modelgate.models.fit_params import fit_keywords
 from pytest_modelgate.models.registry import adapter_for
+from pytest_modelgate.tasks.class_scores import likeliest
 from pytest_modelgate.utils.typing import Array
 
 
@@ -61,7 +62,7 @@ class Job:
 
 
 def row_sets_for(required: RequiredOutputs, inputs: Inputs) -> list[str]:
-    if inputs.target.task == "clustering":
+    if not inputs.target.is_supervised:
         return []
     return list(dict.fromkeys(["test", *(str(rows) for rows, _ in required.outputs)]))
 
@@ -76,7 +77,7 @@ def run_job(job: Job, inputs: Inputs) -> FitResult:
     for transformer in transformers:
         data = data.transformed(transformer, job.context)
     fit = FitResult((), raised={"fit": list(data.raised)})
-    if inputs.target.task == "clustering":
+    if not inputs.target.is_supervised:
         with job.context.running(step, "fit", fit.raised["fit"]):
             keywords = fit_keywords(step.model, data.weight, data.groups)
             fit.outputs = clustering.cluster(step.model, data.X, keywords)
@@ -115,7 +116,7 @@ def add_outputs(
     for rows, method in sorted(missing, key=lambda pick: is_forest and pick[1] == "predict"):
         name, proba = f"{rows}:{method}", f"{rows}:predict_proba"
         if is_forest and method == "predict" and proba in fit.outputs:
-            fit.outputs[name] = outputs.likeliest(fit.outputs[proba], target)
+            fit.outputs[name] = likeliest(fit.outputs[proba], target)
             fit.raised[name] = fit.raised[proba]
             continue
         where = context.where + under_change(rows).rstrip(",")

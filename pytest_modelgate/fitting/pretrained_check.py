@@ -46,7 +46,7 @@ _collected: weakref.WeakValueDictionary[object, Any] = weakref.WeakValueDictiona
 @contextmanager
 def refusing_trained(name: str, factory: EstimatorFactory, inputs: Inputs) -> Iterator[None]:
     """Checks before and after the fits, since one fold can leave state behind for the next."""
-    if inputs.target.task == "clustering":
+    if not inputs.target.is_supervised:
         yield
         return
     model = factory.example
@@ -156,12 +156,12 @@ def _refuse_memory(
 
 def _remembers(model: Any, inputs: Inputs, size: int) -> bool:
     target = inputs.target
-    y_true = targets.encode("y", targets.plain("y", inputs.y), target)
+    y_true = target.encode("y", targets.plain("y", inputs.y))
     table = y_true.reshape(len(y_true), -1)
     column = table.std(0).argmax()
     rows = np.random.default_rng(0).permutation(len(y_true))[:size]
     test, train = np.sort(rows[::2]), np.sort(rows[1::2])
-    is_regression = target.task == "regression"
+    is_regression = target.is_numeric
     wrong = take(inputs.y, _rows_with_other_labels(table[:, column], is_regression))
     wrong = wrong.set_axis(inputs.y.index) if isinstance(wrong, PANDAS) else wrong
     fold = Fold(test, len(y_true), train)

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from pytest_modelgate.data.target_type import YES_OR_NO
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
 from pytest_modelgate.exceptions import GateUsageError, NotApplicable
 from pytest_modelgate.gates.fixed_limits import AtMost
 from pytest_modelgate.gates.subgroups import Subgroup
 from pytest_modelgate.metrics.score import Score, scorer_for
 from pytest_modelgate.metrics.spec import POINTS, MetricSpec
+from pytest_modelgate.tasks.classification import YES_OR_NO
 from pytest_modelgate.utils import arguments
 
 
@@ -42,9 +42,11 @@ class MaxConfusion(AtMost):
         return ""
 
     def subgroups(self, evaluation: EvaluatedModel) -> list[Subgroup]:
-        task = evaluation.data.target.task
-        if task not in ("binary", "multiclass"):
-            raise GateUsageError(f"A confusion needs one class per row, and this task is {task}.")
+        target = evaluation.data.target
+        if not target.one_class_per_row:
+            raise GateUsageError(
+                f"A confusion needs one class per row, and this task is {target.task}."
+            )
         return super().subgroups(evaluation)
 
     def divided(self, subgroup: Subgroup) -> list[Subgroup]:

@@ -9,7 +9,6 @@ from typing import Any, final
 import numpy as np
 
 from pytest_modelgate.analysis.slices import FEWEST_ROWS, slices_by
-from pytest_modelgate.data.target_type import YES_OR_NO
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
 from pytest_modelgate.exceptions import GateUsageError, ModelError, UndefinedScore
 from pytest_modelgate.fitting.required_outputs import RequiredOutputs
@@ -20,6 +19,7 @@ from pytest_modelgate.gates.subgroups import Subgroup, counted_among, slice_note
 from pytest_modelgate.metrics.score import Score
 from pytest_modelgate.metrics.spec import OPTIONS, MetricSpec
 from pytest_modelgate.results import Verdict
+from pytest_modelgate.tasks.classification import YES_OR_NO
 from pytest_modelgate.utils import arguments
 from pytest_modelgate.utils.formatting import listed
 
@@ -134,7 +134,7 @@ class MetricGate(Gate):
         spec, target = self.spec_for(evaluation), evaluation.data.target
         specs = {"": spec}
         if self.per_class:
-            if target.task not in ("binary", "multiclass", "multilabel"):
+            if not target.has_classes:
                 raise GateUsageError(f"per_class= needs classes, and this task is {target.task}.")
             specs = {f"class {label}": replace(spec, label=label) for label in target.classes}
         subgroups = [
@@ -192,8 +192,10 @@ def described(verdict: Verdict, score: Score) -> Verdict:
     if score.scorer.spec.point and verdict.threshold is not None:
         verdict.notes.append(f"at threshold {verdict.threshold:.6g}")
     target = score.sample.target
-    if target.task in ("multiclass", "multilabel") and not (
-        score.is_slice or score.sample.support.all()
+    if (
+        target.has_classes
+        and not target.is_binary
+        and not (score.is_slice or score.sample.support.all())
     ):
         untested = [target.classes[at] for at in np.flatnonzero(score.sample.support == 0)]
         verdict.notes.append(f"no test row of class {listed(untested, 4)}")

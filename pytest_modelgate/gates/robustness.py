@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from pytest_modelgate.data.folds import spans
-from pytest_modelgate.data.target_type import YES_OR_NO
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
 from pytest_modelgate.evaluation.perturbations import change_name
 from pytest_modelgate.exceptions import GateUsageError, UndefinedScore
@@ -19,6 +18,7 @@ from pytest_modelgate.gates.subgroups import Subgroup
 from pytest_modelgate.metrics.score import Score, scorer_for
 from pytest_modelgate.metrics.spec import MetricSpec
 from pytest_modelgate.metrics.uncertainty import critical_difference, direction
+from pytest_modelgate.tasks.classification import YES_OR_NO
 from pytest_modelgate.utils import arguments
 from pytest_modelgate.utils.formatting import counted, number
 
@@ -99,7 +99,7 @@ class MinInvariance(AtLeast):
         before, after = (evaluation.sample(spec.methods(target), p) for p in ("test", self.under))
         if spec.uses_threshold:
             before, after = map(scorer_for(spec, target).view, (before, after))
-        if target.task == "regression":
+        if target.is_numeric:
             rounding = 1e-9 * before.y_true.std(0)
             same = abs(after.y_pred - before.y_pred) <= (self.tolerance or 0) + rounding
         elif self.tolerance is None:

@@ -12,15 +12,6 @@ from pytest_modelgate.results import EvaluationResult, Measure
 from pytest_modelgate.utils.formatting import counted
 lazy from pytest_modelgate.evaluation.comparison import ranked
 
-_USUAL = {
-    "binary": ("accuracy", "balanced_accuracy", "precision", "recall", "f1", "roc_auc"),
-    "multiclass": ("accuracy", "balanced_accuracy", "precision", "recall", "f1"),
-    "multilabel": ("accuracy", "precision", "recall", "f1"),
-    "multioutput": ("accuracy", "balanced_accuracy"),
-    "regression": ("r2", "rmse", "mae"),
-    "clustering": ("silhouette", "adjusted_rand_score"),
-}
-
 
 def blank_result(evaluation: EvaluatedModel) -> EvaluationResult:
     source, split = evaluation.source, evaluation.split.description
@@ -46,7 +37,7 @@ def _measure(evaluation: EvaluatedModel, spec: MetricSpec) -> Measure:
 def usual_scores(evaluation: EvaluatedModel, at_hand_only: bool) -> list[Measure]:
     """Those that can be had, so that a user can choose limits."""
     scores, target = [], evaluation.data.target
-    for spec in map(MetricSpec.parse, _USUAL[target.task]):
+    for spec in map(MetricSpec.parse, target.usual_metrics):
         if not at_hand_only or any(map(evaluation.source.has, spec.methods(target))):
             with suppress(GateUsageError):
                 scores.append(_measure(evaluation, spec))

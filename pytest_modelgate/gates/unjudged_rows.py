@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pytest_modelgate.evaluation import dummy_constants
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
 from pytest_modelgate.fitting.clustering import NOISE
 from pytest_modelgate.gates.subgroups import Subgroup
 from pytest_modelgate.metrics.builtin import SILHOUETTES
 from pytest_modelgate.metrics.spec import MetricSpec
 from pytest_modelgate.results import Verdict
+from pytest_modelgate.tasks import dummy_constants
 from pytest_modelgate.utils.formatting import listed
 
 MAX_UNJUDGED = 0.05
@@ -59,9 +59,9 @@ def left_out_by_metric(evaluation: EvaluatedModel, spec: MetricSpec) -> Iterator
             float(np.average(noise, weights=data.weight)),
             "are labelled as noise by the clusterer",
         )
-    one_sided = target.task == "binary" and spec.metric.needs in ("positive", "negative")
+    one_sided = target.is_binary and spec.metric.needs in ("positive", "negative")
     of_one_class = spec.label is not None or (one_sided and spec.average is None)
-    if target.task not in ("binary", "multiclass", "multilabel") or of_one_class:
+    if not target.has_classes or of_one_class:
         return
     untested = dummy_constants.prior(data, evaluation.split.tested) == 0
     if not untested.any():
@@ -69,7 +69,7 @@ def left_out_by_metric(evaluation: EvaluatedModel, spec: MetricSpec) -> Iterator
     training = data if evaluation.source.kind == "cross-validation" else data.train
     if training is not None:
         shares = dummy_constants.prior(training, np.arange(len(training)))
-    elif evaluation.source.kind == "holdout" and target.task == "multiclass":
+    elif evaluation.source.kind == "holdout" and target.one_class_per_row and not target.is_binary:
         shares = np.ones(len(target.classes))
     else:
         return

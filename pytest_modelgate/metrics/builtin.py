@@ -16,7 +16,6 @@ SILHOUETTES = ("silhouette",)
 ONE_LABEL = ("binary", "multiclass")
 CLASSES = (*ONE_LABEL, "multilabel", "multioutput")
 NUMBERS = ("regression", "multioutput")
-ANY_TASK = (*CLASSES, "regression", "clustering")
 
 
 class Metric(NamedTuple):
@@ -26,20 +25,26 @@ class Metric(NamedTuple):
     higher_is_better: bool | None
     # The function in sklearn.metrics that gives the value, if there is one.
     sklearn: str | None = None
-    # The same from sums over rows, which is what makes standard errors cheap. Shares and totals:
-    # counts -> (part, whole). Ranking: counts at each cut -> area. Mean: sample -> rows to average.
+    # The same value from sums over rows, which makes standard errors cheap. By family:
+    #   share, total: counts -> (numerator, denominator)
+    #   ranking: counts at each threshold -> value
+    #   mean: ScoringData -> the per-row terms to average
     formula: Callable[..., Any] | None = None
     # Mean: from those averages to the value. Custom: from a sample to the value.
     finish: Callable[..., Any] | None = None
     low: float = 0
     high: float = 1
-    tasks: tuple[str, ...] = CLASSES
+    # The names of the tasks that it applies to. None means all.
+    tasks: tuple[str, ...] | None = CLASSES
     reads: tuple[str, ...] = LABELS
     # The true class without which the value means nothing.
     needs: Literal["positive", "negative", "both"] | None = None
     # How classes are combined, for a metric that takes neither average= nor a positive class.
     average: str | None = None
     has_marker: bool = True
+
+    def applies_to(self, task: str) -> bool:
+        return self.tasks is None or task in self.tasks
 
     @property
     def marker(self) -> str:
@@ -79,10 +84,10 @@ _ROWS = (
     Metric("false_negatives", "number of real positives that are missed", "total", False, None,
            lambda c: (c.fn, c.tp + c.fn), high=inf, needs="positive", has_marker=False),
     Metric("roc_auc", "area under the ROC curve", "ranking", True, "roc_auc_score",
-           lambda c: formulas.roc_area(c), tasks=(*ONE_LABEL, "multilabel"), reads=RANKING,
+           lambda c: formulas.roc_auc(c), tasks=(*ONE_LABEL, "multilabel"), reads=RANKING,
            needs="both"),
     Metric("average_precision", "area under the precision-recall curve", "ranking", True,
-           "average_precision_score", lambda c: formulas.precision_area(c),
+           "average_precision_score", lambda c: formulas.average_precision(c),
            tasks=(*ONE_LABEL, "multilabel"), reads=RANKING, needs="both"),
     Metric("log_loss", "mean negative log of the probability given to the real class", "mean",
            False, "log_loss", lambda s: [formulas.log_losses(s)], high=inf, tasks=ONE_LABEL,

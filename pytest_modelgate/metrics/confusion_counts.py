@@ -15,8 +15,8 @@ class Counts(NamedTuple):
     tn: Array
 
     @classmethod
-    def from_margins(cls, tp: Array, real: Array, said: Array, rows: Array) -> Self:
-        return cls(tp, said - tp, real - tp, rows - real - said + tp)
+    def from_margins(cls, tp: Array, real: Array, predicted: Array, rows: Array) -> Self:
+        return cls(tp, predicted - tp, real - tp, rows - real - predicted + tp)
 
     def without_each(self) -> Self:
         """The counts of all cells but one, for each cell on the first axis."""
@@ -29,32 +29,32 @@ def class_counts(sample: ScoringData, cells: Array | None = None, count: int = 1
         cells = np.zeros(len(sample), np.intp)
     weight, classes = sample.weight, len(sample.target.classes)
     rows = np.bincount(cells, weight, count)[:, None]
-    if sample.target.task == "multilabel":
+    if sample.target.is_multilabel:
         labelled = sample.y_pred if sample.chances is None else sample.chances[sample.y_pred]
-        tp, real, said = (
+        tp, real, predicted = (
             sum_by(cells, count, marks * sample.weights[:, None])
             for marks in (sample.y_true * labelled, sample.y_true, labelled)
         )
-        return Counts.from_margins(tp, real, said, rows)
+        return Counts.from_margins(tp, real, predicted, rows)
 
     def tally(codes: Array, weights: Array | None, width: int = classes) -> Array:
         slots = cells.astype(np.intp) * width + codes
         return np.bincount(slots, weights, count * width).reshape(count, width).astype(float)
 
     if sample.chances is None:
-        right, said = sample.y_true == sample.y_pred, tally(sample.y_pred, weight)
+        right, predicted = sample.y_true == sample.y_pred, tally(sample.y_pred, weight)
     else:
         right = sample.chances[sample.y_pred, sample.y_true]
-        said = tally(sample.y_pred, weight, len(sample.chances)) @ sample.chances
+        predicted = tally(sample.y_pred, weight, len(sample.chances)) @ sample.chances
     tp = tally(sample.y_true, right if weight is None else right * weight)
-    return Counts.from_margins(tp, tally(sample.y_true, weight), said, rows)
+    return Counts.from_margins(tp, tally(sample.y_true, weight), predicted, rows)
 
 
 def row_counts(sample: ScoringData) -> Counts:
     """Counts over the labels of each row of multilabel data."""
-    y_true, said = sample.y_true, sample.y_pred
+    y_true, predicted = sample.y_true, sample.y_pred
     labels = np.array(y_true.shape[1])
-    return Counts.from_margins((y_true * said).sum(1), y_true.sum(1), said.sum(1), labels)
+    return Counts.from_margins((y_true * predicted).sum(1), y_true.sum(1), predicted.sum(1), labels)
 
 
 def ratio(part: Array, whole: Array) -> Array:

@@ -4,27 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from pytest_modelgate.data.target_type import YES_OR_NO, Target
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.metrics.confusion_counts import Counts, class_counts, ratio, row_counts
 from pytest_modelgate.metrics.scorer import Scorer, has_all_classes
 from pytest_modelgate.metrics.scoring_data import ScoringData
-from pytest_modelgate.metrics.spec import MetricSpec
 from pytest_modelgate.utils.typing import Array
 
 
 class CountScorer(Scorer):
-    def __init__(self, spec: MetricSpec, target: Target) -> None:
-        super().__init__(spec, target)
+    def prepare(self) -> None:
         metric = self.metric
-        assert metric.formula is not None
-        self.formula = metric.formula
         self.always_pooled = is_total = metric.family == "total"
-        usual = None if self.task == "binary" else "micro" if is_total else "macro"
-        self.average = metric.average or spec.average or usual
+        usual = None if self.viewed.is_binary else "micro" if is_total else "macro"
+        self.average = metric.average or self.spec.average or usual
         # With several outputs, a row is right when all of them are.
         is_accuracy = metric.name in ("accuracy", "error_rate")
-        self.whole_rows = is_accuracy and self.task in ("multilabel", "multioutput")
+        self.whole_rows = is_accuracy and not self.viewed.one_class_per_row
         self.is_binomial = is_accuracy or (self.average is None and metric.name != "f1")
         self.is_binary_precision = metric.name == "precision" and self.average is None
         self.has_shortcut = self.average != "samples"
@@ -32,8 +27,10 @@ class CountScorer(Scorer):
         self.takes_chances = self.has_shortcut and not self.whole_rows
         self.positive = 1
         if self.average is None and self.label is None:
-            self.positive = target.required_positive(metric.name)
-        if metric.name == "selection_rate" and self.task in ("multiclass", "multioutput"):
+            self.positive = self.target.required_positive(metric.name)
+        if metric.name == "selection_rate" and not (
+            self.viewed.is_binary or self.viewed.is_multilabel
+        ):
             raise GateUsageError("selection_rate is the share of one class. Name it with label=.")
 
     def view(self, sample: ScoringData) -> ScoringData:
@@ -41,10 +38,15 @@ class CountScorer(Scorer):
         if not self.whole_rows:
             return sample
         right = (sample.y_true == sample.y_pred).all(1).view(np.int8)
-        return replace(sample, target=YES_OR_NO, y_true=np.ones_like(right), y_pred=right)
+        return replace(
+            sample,
+            target=sample.target.converted("binary"),
+            y_true=np.ones_like(right),
+            y_pred=right,
+        )
 
     def value(self, sample: ScoringData) -> float:
-        ours = sample.chances is not None or sample.target.task == "multioutput"
+        ours = sample.chances is not None or sample.target.is_multioutput
         if self.metric.sklearn and not ours:
             options: dict[str, object] = {}
             if self.metric.average is None:
@@ -82,7 +84,7 @@ class CountScorer(Scorer):
         real = counts.tp + counts.fn
         if self.average == "weighted":
             return np.asarray(real)
-        if self.task == "multilabel":
+        if self.viewed.is_multilabel:
             return np.ones_like(real)
         # As in scikit-learn: balanced accuracy counts real classes, the rest predicted ones too.
         seen = real if self.metric.average else real + counts.fp
@@ -90,13 +92,13 @@ class CountScorer(Scorer):
 
     def why_undefined(self, sample: ScoringData) -> str | None:
         needs = self.metric.needs
-        if needs is None or sample.target.task == "multioutput":
+        if needs is None or sample.target.is_multioutput:
             return None
         present = sample.support > 0
         if self.average is None:
             wanted = self.positive if needs == "positive" else 1 - self.positive
             return None if present[wanted] else self.absent(needs == "positive")
-        if self.task == "multilabel":
+        if self.viewed.is_multilabel:
             return None if present.any() or needs == "negative" else "no test row has any label"
         one_class = needs != "positive" and present.sum() < 2
         return "all test rows are of one class" if one_class else None
@@ -113,23 +115,23 @@ class CountScorer(Scorer):
             None if (flagged[self.positive] if self.average is None else flagged.any()) else reason
         )
 
-    def fold_can_carry(self, fold: ScoringData, whole: ScoringData) -> bool:
+    def can_score_fold(self, fold: ScoringData, whole: ScoringData) -> bool:
         each_class_counts = self.average == "macro" or self.metric.needs == "both"
         complete = not each_class_counts or has_all_classes(fold, whole)
-        return complete and super().fold_can_carry(fold, whole)
+        return complete and super().can_score_fold(fold, whole)
 
     def trials(self, sample: ScoringData) -> float:
-        if sample.target.task == "multioutput" or self.average in ("samples", "weighted"):
-            return sample.even_rows
+        if sample.target.is_multioutput or self.average in ("samples", "weighted"):
+            return sample.effective_rows
         if self.average is None:
-            wholes = sample.as_even_rows(lambda each: self.formula(class_counts(each))[1])
+            wholes = sample.effective_count(lambda each: self.formula(class_counts(each))[1])
             trials = float(wholes[0, self.positive])
             # With nothing flagged the precision is 0, as surely as there were positives to flag.
             unflagged = self.is_binary_precision and not trials
-            return float(sample.even_support[self.positive]) if unflagged else trials
+            return float(sample.effective_support[self.positive]) if unflagged else trials
         if self.average == "micro" and self.metric.needs != "both":
-            return sample.even_rows
-        return balanced_trials(sample.even_support)
+            return sample.effective_rows
+        return balanced_trials(sample.effective_support)
 
 
 def balanced_trials(support: Array) -> float:
@@ -139,6 +141,6 @@ def balanced_trials(support: Array) -> float:
 
 
 def _outputs(sample: ScoringData) -> list[ScoringData]:
-    if sample.target.task != "multioutput":
+    if not sample.target.is_multioutput:
         return [sample]
     return [sample.column(index) for index in range(sample.y_true.shape[1])]

@@ -1,4 +1,4 @@
-"""Scorers and plain functions as rows of the table of metrics."""
+"""Making a `Metric` from a scikit-learn scorer or a plain function."""
 
 import inspect
 import re
@@ -7,11 +7,11 @@ from functools import partial
 from math import inf
 from typing import Any
 
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.metrics import get_scorer
 
 from pytest_modelgate.data.target_type import Target
 from pytest_modelgate.exceptions import GateUsageError
-from pytest_modelgate.metrics.builtin import ANY_TASK, LABELS, ONE_LABEL, Metric
+from pytest_modelgate.metrics.builtin import LABELS, ONE_LABEL, Metric
 from pytest_modelgate.metrics.scoring_data import ScoringData
 from pytest_modelgate.utils.typing import Array
 
@@ -20,10 +20,6 @@ _ENDINGS = {
     True: ("_score", "_corrcoef", "positive_likelihood_ratio"),
     False: ("_loss", "_error", "_deviance", "negative_likelihood_ratio"),
 }
-
-
-def scorer_names() -> list[str]:
-    return list(get_scorer_names())
 
 
 def from_scorer_name(name: str) -> Metric:
@@ -45,7 +41,7 @@ def from_callable(asked: Any) -> Metric:
         reads = (methods,) if isinstance(methods, str) else tuple(methods)
     else:
         call, reads = MetricFunction(asked, {}, None), LABELS
-    # A user's function in a scorer was given what its author chose, whatever its parameters' names.
+    # If users wrap their own function in a scorer, trust the response method that they chose.
     if reads == LABELS and (call.greater_is_better is None or call.known_direction is not None):
         _refuse_labels_for_scores(_function_name(call.function), call.parameters)
     better = call.greater_is_better if call.known_direction is None else call.known_direction
@@ -57,7 +53,7 @@ def from_callable(asked: Any) -> Metric:
         finish=call,
         low=-inf,
         high=inf,
-        tasks=ANY_TASK,
+        tasks=None,
         reads=reads,
     )
 
@@ -72,7 +68,7 @@ class MetricFunction:
         self.function, self._options = function, dict(options)
         self.greater_is_better, self._in_scorer = greater_is_better, greater_is_better is not None
         is_partial = isinstance(function, partial)
-        # The name keys the record, so its form must not change.
+        # The name is a key in the score record, so its form must not change.
         shown = repr(function) if is_partial and self._in_scorer else _function_name(function)
         self.name = _stable_name(shown, options)
         self._fixed = (function.keywords if is_partial else {}) | self._options
@@ -90,10 +86,10 @@ class MetricFunction:
 
     def __call__(self, sample: ScoringData) -> Any:
         target, options = sample.target, self._options | self._weights(sample)
-        if target.task == "binary" and self.wants_positive(sample):
+        if target.is_binary and self.wants_positive(sample):
             options["pos_label"] = self._positive(target)
-        said = _output(sample, (self._fixed | options).get("pos_label"))
-        return self.function(target.labels(sample.y_true).copy(), said.copy(), **options)
+        predicted = _output(sample, (self._fixed | options).get("pos_label"))
+        return self.function(target.decode(sample.y_true).copy(), predicted.copy(), **options)
 
     def _weights(self, sample: ScoringData) -> dict[str, Array]:
         parameter = self.parameters.get("sample_weight")
@@ -127,8 +123,8 @@ def _output(sample: ScoringData, pos_label: object) -> Array:
     """As a scorer gives it: of two classes' scores, those of `pos_label`, or else of the second."""
     target = sample.target
     if sample.method == "predict":
-        return sample.y_pred if target.task == "clustering" else target.labels(sample.y_pred)
-    if target.task != "binary":
+        return target.decode(sample.y_pred) if target.is_supervised else sample.y_pred
+    if not target.is_binary:
         return sample.y_pred
     return sample.y_pred[:, 1 if pos_label is None else target.position(pos_label, "pos_label")]
 
@@ -155,6 +151,6 @@ def _function_name(function: Callable[..., Any]) -> str:
 
 
 def _stable_name(function: str, options: Mapping[str, Any]) -> str:
-    """With no memory address in it."""
+    """A name without memory addresses, so that it is the same in every run."""
     shown = ", ".join(f"{key}={value}" for key, value in options.items())
     return re.sub(r" at 0x[0-9a-fA-F]+", "", f"{function}({shown})" if shown else function)

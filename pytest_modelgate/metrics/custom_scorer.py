@@ -1,16 +1,14 @@
-"""Metrics about which nothing is known but how to call them."""
+"""Scoring with a user's function or a scikit-learn scorer, which can only be called."""
 
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from pytest_modelgate.data.target_type import Target
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.metrics.custom import MetricFunction
 from pytest_modelgate.metrics.scorer import Scorer, has_all_classes
 from pytest_modelgate.metrics.scoring_data import ScoringData
-from pytest_modelgate.metrics.spec import MetricSpec
 from pytest_modelgate.utils.typing import Array
 from pytest_modelgate.utils.user_code import quietly, wrap_user_errors
 
@@ -21,30 +19,29 @@ _PROBED_ROWS = 5000
 class CustomScorer(Scorer):
     has_shortcut = False
 
-    def __init__(self, spec: MetricSpec, target: Target) -> None:
-        super().__init__(spec, target)
+    def prepare(self) -> None:
         assert isinstance(self.metric.finish, MetricFunction)
         self._function = self.metric.finish
         # The first sample seen. Slices and dummies come later, and share what was learnt from it.
         self._whole: ScoringData | None = None
-        if target.task == "clustering" and not target.classes:
+        if not self.target.is_supervised and not self.target.classes:
             raise GateUsageError(
                 f"{self.metric.name} compares clusters with known labels. "
                 "Pass them as modelgate.cluster(model, X, y)."
             )
-        if self.metric.needs == "positive" and self.label is None and self.task == "binary":
-            self.label = target.required_positive(self.metric.name)
+        if self.metric.needs == "positive" and self.label is None and self.viewed.is_binary:
+            self.label = self.target.required_positive(self.metric.name)
 
     def view(self, sample: ScoringData) -> ScoringData:
         sample = super().view(sample)
         if self._whole is None:
             self._whole = sample
             if self._function.known_direction is None:
-                self._require_steady(sample)
+                self._require_deterministic(sample)
         return sample
 
-    def _require_steady(self, sample: ScoringData) -> None:
-        """A metric's own noise would be taken for that of the rows, and excuse any drop."""
+    def _require_deterministic(self, sample: ScoringData) -> None:
+        """Randomness in a metric would inflate its standard error, and so let any drop pass."""
         with quietly():
             values = [self.value_or_nan(sample) for _ in range(_REPEATS)]
         if not np.allclose(values, values[0], 1e-6, 1e-12, equal_nan=True):
@@ -67,7 +64,7 @@ class CustomScorer(Scorer):
     def asks_for_positive(self, sample: ScoringData) -> bool:
         return self.label is None and self._function.wants_positive(sample)
 
-    def fold_can_carry(self, fold: ScoringData, whole: ScoringData) -> bool:
+    def can_score_fold(self, fold: ScoringData, whole: ScoringData) -> bool:
         return has_all_classes(fold, whole)
 
     def higher_is_better(self, sample: ScoringData) -> bool | None:
@@ -91,13 +88,13 @@ class CustomScorer(Scorer):
 
     @cached_property
     def _probed(self) -> bool | None:
-        """Whether perfect predictions score higher than spoilt ones. None if there is any doubt."""
+        """Whether perfect predictions score higher than useless ones. None if that is unclear."""
         assert self._whole is not None
         random = np.random.default_rng(0)
         sample = self._whole.take(random.permutation(len(self._whole))[:_PROBED_ROWS])
 
-        def value_of(said: Array) -> float:
-            return self.value_or_nan(replace(sample, y_pred=_as_output(said, sample)))
+        def value_of(predicted: Array) -> float:
+            return self.value_or_nan(replace(sample, y_pred=_as_output(predicted, sample)))
 
         perfect = value_of(sample.y_true)
         gains = np.array([perfect - value_of(bad.y_pred) for bad in useless_predictions(sample)])
@@ -108,20 +105,25 @@ class CustomScorer(Scorer):
         beyond_perfect = (self.value_or_nan(sample) - perfect) * (1 if rises else -1)
         if beyond_perfect > 1e-6 * span:
             return None
-        if sample.target.task == "regression":
-            # A metric that jumps here, as a share of rows above their target does, has no best end.
+        if sample.target.is_numeric:
+            # A metric that jumps at perfect predictions, such as the share of rows that are
+            # overestimated, has no better direction.
             noise = 1e-6 * sample.y_true.std(0) * random.normal(size=sample.y_true.shape)
             if abs(value_of(sample.y_true + noise) - perfect) > span / 10:
                 return None
         return bool(rises)
 
 
-def _as_output(said: Array, sample: ScoringData) -> Array:
-    """Predictions as the sample's method would give them, if it were all but certain."""
+def _as_output(predicted: Array, sample: ScoringData) -> Array:
+    """Predictions as the sample's method would give them, if it were almost certain."""
     if sample.method == "predict":
-        return said
-    multilabel = sample.target.task == "multilabel"
-    chosen = said == 1 if multilabel else said[:, None] == np.arange(len(sample.target.classes))
+        return predicted
+    multilabel = sample.target.is_multilabel
+    chosen = (
+        predicted == 1
+        if multilabel
+        else predicted[:, None] == np.arange(len(sample.target.classes))
+    )
     if sample.method == "predict_proba":
         return np.where(chosen, 1 - 1e-12, 1e-12)
     return np.where(chosen, 30.0, -30.0)
@@ -132,8 +134,8 @@ def useless_predictions(sample: ScoringData) -> list[ScoringData]:
     y_true = sample.y_true
     outputs = [np.full_like(y_true, value) for value in (y_true.min(), y_true.max())]
     outputs.append(np.random.default_rng(0).permutation(y_true))
-    # Cluster scores ignore the names of the clusters, so shifting spoils nothing for them.
-    if sample.target.task not in ("regression", "clustering"):
-        classes = 2 if sample.target.task == "multilabel" else len(sample.target.classes)
+    # Cluster scores ignore the names of the clusters, so renumbering changes nothing.
+    if sample.target.has_classes or sample.target.is_multioutput:
+        classes = 2 if sample.target.is_multilabel else len(sample.target.classes)
         outputs.append((y_true.astype(np.intp) + 1) % classes)
     return [replace(sample, y_pred=output) for output in outputs]

@@ -10,26 +10,26 @@ CALIBRATION_BINS = 10
 
 
 def matthews(counts: Counts) -> tuple[Array, Array]:
-    real, said = counts.tp + counts.fn, counts.tp + counts.fp
+    real, predicted = counts.tp + counts.fn, counts.tp + counts.fp
 
     def total(values: Array) -> Array:
         return np.asarray(values.sum(-1, keepdims=True))
 
     rows = total(real)
-    spread = (rows**2 - total(real**2)) * (rows**2 - total(said**2))
-    return total(counts.tp) * rows - total(real * said), np.sqrt(np.maximum(spread, 0))
+    spread = (rows**2 - total(real**2)) * (rows**2 - total(predicted**2))
+    return total(counts.tp) * rows - total(real * predicted), np.sqrt(np.maximum(spread, 0))
 
 
-def roc_area(cuts: Counts) -> Array:
-    """`cuts` holds the counts at each threshold, from the highest down, on its last axis."""
-    found = np.diff(cuts.tp, prepend=0)
-    pairs = (np.diff(cuts.fp, prepend=0) * (cuts.tp - found / 2)).sum(-1)
-    return np.asarray(pairs / (cuts.tp[..., -1] * cuts.fp[..., -1]))
+def roc_auc(counts: Counts) -> Array:
+    """The last axis of `counts` runs over the thresholds, from the highest down."""
+    found = np.diff(counts.tp, prepend=0)
+    pairs = (np.diff(counts.fp, prepend=0) * (counts.tp - found / 2)).sum(-1)
+    return np.asarray(pairs / (counts.tp[..., -1] * counts.fp[..., -1]))
 
 
-def precision_area(cuts: Counts) -> Array:
-    precision = cuts.tp / np.maximum(cuts.tp + cuts.fp, np.finfo(float).tiny)
-    return np.asarray((np.diff(cuts.tp, prepend=0) * precision).sum(-1) / cuts.tp[..., -1])
+def average_precision(counts: Counts) -> Array:
+    precision = counts.tp / np.maximum(counts.tp + counts.fp, np.finfo(float).tiny)
+    return np.asarray((np.diff(counts.tp, prepend=0) * precision).sum(-1) / counts.tp[..., -1])
 
 
 def real_class_scores(sample: ScoringData) -> Array:
@@ -44,12 +44,12 @@ def log_losses(sample: ScoringData) -> Array:
 def brier_losses(sample: ScoringData) -> Array:
     squares = np.einsum("ij,ij->i", sample.y_pred, sample.y_pred)
     losses = squares - 2 * real_class_scores(sample) + 1
-    return np.asarray(losses / 2 if sample.target.task == "binary" else losses)
+    return np.asarray(losses / 2 if sample.target.is_binary else losses)
 
 
 def calibration_bins(sample: ScoringData) -> tuple[Array, Array, Array]:
     """Each row's stated probability, whether it came true, and its bin."""
-    if sample.target.task == "binary":
+    if sample.target.is_binary:
         column = sample.target.shown_class
         stated, happened = sample.y_pred[:, column], sample.y_true == column
     else:

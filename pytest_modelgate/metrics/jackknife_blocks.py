@@ -7,8 +7,8 @@ import numpy as np
 
 from pytest_modelgate.utils.typing import Array
 
-# More blocks give a steadier error. Runs of time must stay long, and a metric without a shortcut
-# is called once per block.
+# More blocks give a steadier error. Few are used for periods, which must stay long, and for a
+# metric without a shortcut, which is called once per block.
 MANY, FEW = 100, 20
 
 
@@ -45,12 +45,12 @@ class Blocks:
     def _assignment(self) -> Array:
         if self.time is not None:
             ordered = np.sort(self.time[self.tested])
-            runs = np.searchsorted(ordered, self.time) * FEW // len(ordered)
-            return np.asarray(np.minimum(runs, FEW - 1), np.int8)
+            periods = np.searchsorted(ordered, self.time) * FEW // len(ordered)
+            return np.asarray(np.minimum(periods, FEW - 1), np.int8)
         units = np.arange(self.rows) if self.groups is None else self.groups
         in_use = np.flatnonzero(np.bincount(units[self.tested]))
         dealt = (np.arange(len(in_use)) % MANY).astype(np.int8)
-        # Not the user's seed: the same rows then pair up in any two evaluations.
+        # A fixed seed, so that any two evaluations put the same rows in the same blocks.
         np.random.default_rng(0).shuffle(dealt)
         block_of_unit = np.zeros(units.max() + 1, np.int8)
         block_of_unit[in_use] = dealt

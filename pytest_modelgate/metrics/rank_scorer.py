@@ -1,13 +1,11 @@
-"""Metrics of how well scores put the classes in order."""
+"""ROC AUC and average precision: how well the scores rank the rows."""
 
 import numpy as np
 
-from pytest_modelgate.data.target_type import Target
 from pytest_modelgate.metrics.confusion_counts import Counts
 from pytest_modelgate.metrics.count_scorer import balanced_trials
 from pytest_modelgate.metrics.scorer import Scorer, has_all_classes
 from pytest_modelgate.metrics.scoring_data import ScoringData
-from pytest_modelgate.metrics.spec import MetricSpec
 from pytest_modelgate.utils.typing import Array
 
 # The standard error is exact up to this many distinct scores of positives, and close beyond.
@@ -15,12 +13,11 @@ _MOST_THRESHOLDS = 256
 
 
 class RankScorer(Scorer):
-    def __init__(self, spec: MetricSpec, target: Target) -> None:
-        super().__init__(spec, target)
-        self.average = spec.average or (None if self.task == "binary" else "macro")
+    def prepare(self) -> None:
+        self.average = self.spec.average or (None if self.viewed.is_binary else "macro")
         self.has_shortcut = self.average != "samples"
         if self.average is None and self.label is None and self.metric.name != "roc_auc":
-            target.required_positive(self.metric.name)
+            self.target.required_positive(self.metric.name)
 
     def _classes(self, sample: ScoringData) -> list[int]:
         if self.average is None:
@@ -45,9 +42,11 @@ class RankScorer(Scorer):
         if self.average == "micro":
             real = np.concatenate([sample.is_class(position) for position in classes])
             weights, blocks = (np.tile(each, len(classes)) for each in (sample.weights, blocks))
-            return self._areas(real, sample.y_pred.T.ravel(), weights, blocks, count)
-        areas = [
-            self._areas(sample.is_class(c), sample.y_pred[:, c], sample.weight, blocks, count)
+            return self._values_without_each(real, sample.y_pred.T.ravel(), weights, blocks, count)
+        values = [
+            self._values_without_each(
+                sample.is_class(c), sample.y_pred[:, c], sample.weight, blocks, count
+            )
             for c in classes
         ]
         shares = None
@@ -56,9 +55,9 @@ class RankScorer(Scorer):
                 np.bincount(blocks, sample.weights * sample.is_class(c), count) for c in classes
             ]
             shares = [size.sum() - size for size in sizes]
-        return np.asarray(np.average(areas, axis=0, weights=shares))
+        return np.asarray(np.average(values, axis=0, weights=shares))
 
-    def _areas(
+    def _values_without_each(
         self, real: Array, scores: Array, weight: Array | None, blocks: Array, count: int
     ) -> Array:
         edges = np.unique(scores[real])
@@ -70,22 +69,23 @@ class RankScorer(Scorer):
         slots = (blocks.astype(np.intp) * 2 + real) * width + bins
         tally = np.bincount(slots, weight, count * 2 * width).reshape(count, 2, width)
         fp, tp = np.cumsum((tally.sum(0) - tally)[..., ::-1], axis=-1).transpose(1, 0, 2)
-        assert self.metric.formula is not None
-        return np.asarray(self.metric.formula(Counts(tp, fp, tp[:, -1:] - tp, fp[:, -1:] - fp)))
+        return np.asarray(self.formula(Counts(tp, fp, tp[:, -1:] - tp, fp[:, -1:] - fp)))
 
     def why_undefined(self, sample: ScoringData) -> str | None:
         if sample.has_both_sides.any():
             return None
-        if self.task == "binary":
+        if self.viewed.is_binary:
             return self.absent(not sample.support[sample.target.shown_class])
         return "no class has test rows both in and out of it"
 
-    def fold_can_carry(self, fold: ScoringData, whole: ScoringData) -> bool:
+    def can_score_fold(self, fold: ScoringData, whole: ScoringData) -> bool:
         same_sides = (fold.has_both_sides == whole.has_both_sides).all()
         return bool(same_sides) and has_all_classes(fold, whole)
 
     def trials(self, sample: ScoringData) -> float:
-        support = sample.even_support
+        support = sample.effective_support
         if self.average is None and self.metric.name != "roc_auc":
             return float(support[sample.target.shown_class])
-        return balanced_trials(support) if self.average in (None, "macro") else sample.even_rows
+        return (
+            balanced_trials(support) if self.average in (None, "macro") else sample.effective_rows
+        )

@@ -11,7 +11,6 @@ import numpy as np
 
 from pytest_modelgate.data.target_type import Target
 from pytest_modelgate.exceptions import GateUsageError, NotApplicable, UndefinedScore
-from pytest_modelgate.metrics.builtin import CLASSES
 from pytest_modelgate.metrics.count_scorer import CountScorer
 from pytest_modelgate.metrics.custom_scorer import CustomScorer, useless_predictions
 from pytest_modelgate.metrics.jackknife_blocks import Blocks
@@ -38,7 +37,7 @@ def scorer_for(spec: MetricSpec, target: Target) -> Scorer:
 
 
 class Score:
-    """`folds` says where each fold's rows stand in the sample."""
+    """`folds` holds the slice of the sample that each fold tests."""
 
     def __init__(
         self,
@@ -64,7 +63,9 @@ class Score:
         why_undefined = scorer.why_undefined_on_slice if is_slice else scorer.why_undefined
         if reason := why_undefined(self.sample):
             raise NotApplicable(f"{self.label} is undefined: {reason}")
-        by_fold = not scorer.always_pooled and scorer.spec.point is None and self.folds_can_carry
+        by_fold = (
+            not scorer.always_pooled and scorer.spec.point is None and self._can_score_each_fold
+        )
         self.pooled = len(folds) > 1 and not by_fold
         if len(folds) > 1 and by_fold:
             self.value = float(np.mean(self.fold_values))
@@ -82,11 +83,11 @@ class Score:
         return [self.sample.take(fold) for fold in self.folds]
 
     @cached_property
-    def folds_can_carry(self) -> bool:
+    def _can_score_each_fold(self) -> bool:
         if len(self.folds) == 1:
             return True
         return all(fold.stop - fold.start >= FEWEST_ROWS_IN_FOLD for fold in self.folds) and all(
-            fold.weights.any() and self.scorer.fold_can_carry(fold, self.sample)
+            fold.weights.any() and self.scorer.can_score_fold(fold, self.sample)
             for fold in self._fold_samples
         )
 
@@ -94,7 +95,7 @@ class Score:
     def fold_values(self) -> list[float]:
         if len(self.folds) == 1:
             return [self.value]
-        if not self.folds_can_carry:
+        if not self._can_score_each_fold:
             raise UndefinedScore(
                 f"{self.label} has no score per fold: a fold has under {FEWEST_ROWS_IN_FOLD} rows "
                 "or lacks a class that it needs. Use fewer folds"
@@ -119,6 +120,14 @@ class Score:
             scale=1 if isinstance(which, slice) else None,  # One fold holds no repeats.
         )
 
+    def of_other(self, sample: ScoringData) -> Self:
+        """The score of other predictions for the same rows."""
+        return self._like(self.scorer.view(sample), self.blocks)
+
+    def row_by_row(self) -> Self:
+        """The same score, with the standard error that independent rows would give it."""
+        return self._like(self.sample, self.blocks.row_by_row) if self.blocks.rows_depend else self
+
     def _like(self, sample: ScoringData, blocks: Blocks) -> Self:
         return type(self)(
             self.scorer,
@@ -129,14 +138,6 @@ class Score:
             is_slice=self.is_slice,
             scale=self._scale,
         )
-
-    def of_other(self, sample: ScoringData) -> Self:
-        """The score of other predictions for the same rows."""
-        return self._like(self.scorer.view(sample), self.blocks)
-
-    def row_by_row(self) -> Self:
-        """The same score, with the noise that it would have if its rows were independent."""
-        return self._like(self.sample, self.blocks.row_by_row) if self.blocks.rows_depend else self
 
     @cached_property
     def positive_class(self) -> object | None:
@@ -157,7 +158,8 @@ class Score:
     @cached_property
     def values_when_wrong(self) -> list[float]:
         """The score of useless predictions of classes; in the last, every row is wrong."""
-        if self.sample.method != "predict" or self.sample.target.task not in CLASSES:
+        target = self.sample.target
+        if self.sample.method != "predict" or not (target.has_classes or target.is_multioutput):
             return []
         folds = [slice(None)] if self.pooled else self.folds
         with quietly():
@@ -200,39 +202,40 @@ class Score:
 
     @cached_property
     def deviations(self) -> dict[str, Array]:
-        """How far each block moves the score, for each way of looking at it.
+        """How far each block moves the score, for each way of computing it.
 
         A vector's length is a standard error, and the difference of two models' vectors gives the
-        error of their difference. Where there are several ways, the noisiest counts.
+        error of their difference. Where there are several ways, the largest counts.
         """
         blocks, count = self._blocks
         by_fold = len(self.folds) > 1 and not self.pooled
-        # A user's metric may grow with the number of rows, so it is taken as the score is.
-        unknown = self.metric.family == "custom"
+        # A user's metric may grow with the number of rows, so it is computed per fold if the
+        # score is.
+        is_custom = self.metric.family == "custom"
         deviations = {}
         with quietly():
-            if by_fold and (unknown or self.blocks.rows_depend):
+            if by_fold and (is_custom or self.blocks.rows_depend):
                 each = [
                     self.scorer.leave_out(sample, blocks[fold], count)
                     for fold, sample in zip(self.folds, self._fold_samples, strict=True)
                 ]
                 deviations["folds"] = _deviations(np.nanmean(each, axis=0), blocks)
-            if not (by_fold and unknown) or self.blocks.rows_depend:
+            if not (by_fold and is_custom) or self.blocks.rows_depend:
                 values = self.scorer.leave_out(self.sample, blocks, count) * self._scale
-                if by_fold and unknown:
+                if by_fold and is_custom:
                     values *= np.fmin(1, abs(self.value / np.nanmean(values)))
                 deviations["rows"] = _deviations(values, blocks)
             if self.scorer.spec.point and self._before_threshold is not None:
-                deviations["cut"] = self._threshold_deviations(self._before_threshold)
+                deviations["threshold"] = self._threshold_deviations(self._before_threshold)
         return deviations
 
-    def _threshold_deviations(self, uncut: ScoringData) -> Array:
+    def _threshold_deviations(self, scores: ScoringData) -> Array:
         """The threshold was chosen on these rows, so it moves with them."""
-        blocks, count = self.blocks.of(uncut.rows, many=False)
+        blocks, count = self.blocks.of(scores.rows, many=False)
         values = np.full(count, np.nan)
         for block in np.unique(blocks):
             try:
-                values[block] = self.scorer.value(self.scorer.view(uncut.take(blocks != block)))
+                values[block] = self.scorer.value(self.scorer.view(scores.take(blocks != block)))
             except UndefinedScore:
                 continue
         return _deviations(values * self._scale, blocks)
@@ -247,7 +250,8 @@ class Score:
     def required_error(self) -> float:
         if self.error is None:
             raise UndefinedScore(
-                f"the noise in {self.label} cannot be told from a single row, group or time"
+                f"the standard error of {self.label} cannot be estimated from a single row, group "
+                "or time"
             )
         return self.error
 

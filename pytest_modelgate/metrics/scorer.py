@@ -1,6 +1,7 @@
-"""What all families of metric have in common."""
+"""The base class of the scorers. Each family of metrics has one subclass."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import sklearn.metrics
@@ -25,32 +26,36 @@ class Scorer:
 
     def __init__(self, spec: MetricSpec, target: Target) -> None:
         self.spec, self.metric, self.target = spec, spec.metric, target
+        self.formula: Any = spec.metric.formula
         self.label = None
         if spec.label is not None:
-            if target.task not in ("binary", "multiclass", "multilabel"):
+            if not target.has_classes:
                 raise GateUsageError(
                     f"label= and per_class= pick a class, and this task is {target.task}."
                 )
             self.label = target.position(spec.label, "label")
-        self.task = target.task if self.label is None else "binary"
-        if self.task not in self.metric.tasks:
+        # The target as the metric sees it, and the class that a binary metric is about.
+        self.viewed = target if self.label is None else target.converted("binary")
+        self.scored_class = target.shown_class if self.label is None else self.label
+        if not self.metric.applies_to(self.viewed.task):
             raise GateUsageError(self._wrong_task())
-        if spec.average == "samples" and self.task != "multilabel":
+        if spec.average == "samples" and not self.viewed.is_multilabel:
             raise GateUsageError("average='samples' is for multilabel data. Use 'macro'.")
+        self.prepare()
+
+    def prepare(self) -> None:
+        """Check and work out what is particular to this family of metrics."""
 
     def _wrong_task(self) -> str:
-        advice = {
-            "regression": "Use mae, rmse or r2, or pass task='classification' for classes.",
-            "clustering": "Use silhouette, or a scorer name such as adjusted_rand_score.",
-        }.get(self.task, "Use a metric such as f1, or pass task='regression' for numbers.")
-        if self.task == "multilabel" and takes_label(self.metric):
+        advice = self.viewed.wrong_metric_advice
+        if self.viewed.is_multilabel and takes_label(self.metric):
             advice = "Ask for it label by label, with label= or per_class=True."
         if self.metric.tasks == ("clustering",):
             advice = "Evaluate the model with modelgate.cluster(model, X)."
-        return f"{self.metric.name} does not apply to a {self.task} task. {advice}"
+        return f"{self.metric.name} does not apply to a {self.viewed.task} task. {advice}"
 
     def view(self, sample: ScoringData) -> ScoringData:
-        """The sample as the metric sees it, after `label=` and any cut."""
+        """The sample as the metric sees it, after `label=` and any threshold."""
         if self.label is not None:
             sample = sample.one_against_rest(self.label)
         if self.spec.uses_threshold and sample.method != "predict":
@@ -61,7 +66,7 @@ class Scorer:
         raise NotImplementedError
 
     def value_or_nan(self, sample: ScoringData) -> float:
-        """For rows of the plugin's own making, on which a metric need not work."""
+        """The value, or NaN on failure: a metric need not work on rows that the plugin made up."""
         if not sample.weights.any() or self.why_undefined(sample):
             return np.nan
         try:
@@ -76,14 +81,14 @@ class Scorer:
         return self.why_undefined(sample)
 
     def asks_for_positive(self, sample: ScoringData) -> bool:
-        """For a metric that cannot say so until it sees the rows."""
+        """Whether a metric function takes `pos_label` for this kind of output."""
         return False
 
     def chance_bias(self, sample: ScoringData) -> float:
-        """What a perfect model would score on these rows, where chance alone makes it worse."""
+        """The error that even a perfect model would show on these rows, by chance alone."""
         return 0.0
 
-    def fold_can_carry(self, fold: ScoringData, whole: ScoringData) -> bool:
+    def can_score_fold(self, fold: ScoringData, whole: ScoringData) -> bool:
         return self.why_undefined(fold) is None
 
     def leave_out(self, sample: ScoringData, blocks: Array, count: int) -> Array:
@@ -98,7 +103,7 @@ class Scorer:
         return None
 
     def least_error(self, sample: ScoringData) -> float:
-        """For a metric without trials: the change that the smallest blemish makes."""
+        """For a metric without trials: how much one small error changes the value."""
         return abs(self.value_or_nan(_with_one_small_error(sample)) - self.value(sample))
 
     def higher_is_better(self, sample: ScoringData) -> bool | None:
@@ -112,22 +117,21 @@ class Scorer:
             return float(function(y_true, output, sample_weight=sample.weight, **options))
 
     def absent(self, positive: bool) -> str:
-        position = self.target.shown_class if self.label is None else self.label
-        name = self.target.classes[position]
+        name = self.target.classes[self.scored_class]
         return f"no test row is of {'class' if positive else 'a class other than'} {name!r}"
 
 
 def has_all_classes(fold: ScoringData, whole: ScoringData) -> bool:
-    if whole.target.task not in ("binary", "multiclass", "multilabel"):
+    if not whole.target.has_classes:
         return True
     return bool(((fold.support > 0) == (whole.support > 0)).all())
 
 
 def _with_one_small_error(sample: ScoringData) -> ScoringData:
     """Numbers off by a rounding error, or one row of the rarest class got wrong."""
-    if sample.target.task == "regression":
+    if sample.target.is_numeric:
         return replace(sample, y_pred=sample.y_pred + 1e-6 * sample.y_true.std(0))
-    if sample.target.task not in ("binary", "multiclass") or sample.method != "predict":
+    if not sample.target.one_class_per_row or sample.method != "predict":
         return sample
     rarest = np.where(sample.support > 0, sample.support, np.inf).argmin()
     output = sample.y_pred.copy()

@@ -7,23 +7,23 @@ from typing import Any, Self
 
 import numpy as np
 
-from pytest_modelgate.data.target_type import YES_OR_NO, Target
+from pytest_modelgate.data.target_type import Target
 from pytest_modelgate.utils.typing import Array
 
 
 @dataclass(frozen=True)
 class ScoringData:
     target: Target
-    # Each entry's position in the data. A row that several folds test stands several times.
+    # Each entry's position in the data. A row that several folds test appears several times.
     rows: Array
     y_true: Array
     # Labels or numbers from `predict`; one column per class from a scoring method.
     y_pred: Array
     method: str = "predict"
     weight: Array | None = None
-    # For a dummy that guesses: each class's chance, in the row of this table that `output` names.
+    # For a dummy that guesses: each class's chance, in the row of this table that `y_pred` names.
     chances: Array | None = None
-    # The cut that turned scores into these labels.
+    # The threshold that turned scores into these labels.
     threshold: float | None = None
 
     def __len__(self) -> int:
@@ -45,7 +45,7 @@ class ScoringData:
     @cached_property
     def support(self) -> Array:
         """The weight of each class among the true labels."""
-        if self.target.task == "multilabel":
+        if self.target.is_multilabel:
             return np.asarray(self.weights @ self.y_true)
         return np.bincount(self.y_true, self.weight, len(self.target.classes))
 
@@ -54,8 +54,8 @@ class ScoringData:
         """For each class, whether some rows are of it and some are not."""
         return np.asarray((self.support > 0) & (self.support < self.weights.sum() * (1 - 1e-12)))
 
-    def as_even_rows(self, total: Callable[[Self], Any]) -> Array:
-        """How many rows of equal weight a total of weights is worth as evidence (Kish)."""
+    def effective_count(self, total: Callable[[Self], Any]) -> Array:
+        """Kish's effective sample size for a sum of weights."""
         sums = np.asarray(total(self), float)
         if self.weight is None:
             return sums
@@ -63,15 +63,15 @@ class ScoringData:
         return np.asarray(np.divide(sums**2, squares, out=np.zeros_like(sums), where=squares > 0))
 
     @cached_property
-    def even_rows(self) -> float:
-        return float(self.as_even_rows(lambda sample: sample.weights.sum()))
+    def effective_rows(self) -> float:
+        return float(self.effective_count(lambda sample: sample.weights.sum()))
 
     @cached_property
-    def even_support(self) -> Array:
-        return self.as_even_rows(lambda sample: sample.support)
+    def effective_support(self) -> Array:
+        return self.effective_count(lambda sample: sample.support)
 
     def is_class(self, position: int) -> Array:
-        multilabel = self.target.task == "multilabel"
+        multilabel = self.target.is_multilabel
         return np.asarray(self.y_true[:, position] == 1 if multilabel else self.y_true == position)
 
     def one_against_rest(self, position: int) -> Self:
@@ -80,19 +80,25 @@ class ScoringData:
             chances = np.column_stack([1 - chances[:, position], chances[:, position]])
         elif self.method != "predict":
             output = both_sides(output[:, position], self.method)
-        elif self.target.task == "multilabel":
+        elif self.target.is_multilabel:
             output = output[:, position]
         else:
             output = (output == position).view(np.int8)
         y_true = self.is_class(position).view(np.int8)
-        return replace(self, target=YES_OR_NO, y_true=y_true, y_pred=output, chances=chances)
+        return replace(
+            self,
+            target=self.target.converted("binary"),
+            y_true=y_true,
+            y_pred=output,
+            chances=chances,
+        )
 
     def column(self, index: int) -> Self:
         """One output of a multi-output classification."""
         guessed = self.chances is not None
         return replace(
             self,
-            target=Target("multiclass", self.target.classes),
+            target=self.target.converted("multiclass"),
             y_true=self.y_true[:, index],
             y_pred=self.y_pred if guessed else self.y_pred[:, index],
             chances=None if self.chances is None else self.chances[:, index],
@@ -100,7 +106,7 @@ class ScoringData:
 
 
 def both_sides(scores: Array, method: str) -> Array:
-    """Columns for the other class and for the class that `scores` speaks of."""
+    """Two columns from one class's scores: the other class first, then that class."""
     return np.stack([1 - scores if method == "predict_proba" else -scores, scores]).T
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
+from sklearn.metrics import get_scorer_names
+
 from pytest_modelgate.data.target_type import Target
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.metrics import custom
@@ -16,7 +18,6 @@ AVERAGES = ("macro", "weighted", "micro", "samples")
 # The options that pick an operating point, and the metric that each holds fixed.
 POINTS = {"at_precision": "precision", "at_recall": "recall", "at_fpr": "false_positive_rate"}
 OPTIONS = ("average", "label", "threshold", *POINTS)
-_DEFAULTS = {"multilabel": "f1", "regression": "rmse", "clustering": "silhouette"}
 
 
 @dataclass(frozen=True)
@@ -37,21 +38,21 @@ class MetricSpec:
         if average and given.setdefault("average", average) != average:
             raise GateUsageError(f"{asked} names its average already. Leave out average=.")
         _check_class_options(metric, given)
-        cuts = [name for name in ("threshold", *POINTS) if name in given]
-        if len(cuts) > 1:
-            raise GateUsageError(f"{cuts[0]}= and {cuts[1]}= both pick the cut. Keep one.")
-        if cuts and (metric.reads != LABELS or "binary" not in metric.tasks):
+        chosen = [name for name in ("threshold", *POINTS) if name in given]
+        if len(chosen) > 1:
+            raise GateUsageError(f"{chosen[0]}= and {chosen[1]}= both set the threshold. Keep one.")
+        if chosen and (metric.reads != LABELS or not metric.applies_to("binary")):
             raise GateUsageError(
-                f"{cuts[0]}= turns scores into labels, which {metric.name} does not look at. "
+                f"{chosen[0]}= turns scores into labels, which {metric.name} does not look at. "
                 "Leave it out, or gate a metric such as recall or precision."
             )
-        if cuts and POINTS.get(cuts[0]) == metric.name:
+        if chosen and POINTS.get(chosen[0]) == metric.name:
             raise GateUsageError(
-                f"{cuts[0]}= holds {metric.name} fixed, so some cut would always do. Gate the "
-                "other side of the trade, as in min_recall(0.6, at_precision=0.9)."
+                f"{chosen[0]}= holds {metric.name} fixed, so the gate could not fail. Gate the "
+                "other side of the trade-off, as in min_recall(0.6, at_precision=0.9)."
             )
         threshold = given.get("threshold")
-        points = [(name, arguments.share(name, given[name])) for name in cuts if name in POINTS]
+        points = [(name, arguments.share(name, given[name])) for name in chosen if name in POINTS]
         return cls(
             metric,
             given.get("average"),
@@ -63,7 +64,7 @@ class MetricSpec:
 
     @classmethod
     def default(cls, target: Target, **options: Any) -> Self:
-        return cls.parse(_DEFAULTS.get(target.task, "balanced_accuracy"), **options)
+        return cls.parse(target.default_metric, **options)
 
     @property
     def sign(self) -> int:
@@ -75,8 +76,10 @@ class MetricSpec:
 
     def methods(self, target: Target) -> tuple[str, ...]:
         """The model methods that can feed this metric, in scikit-learn's order of preference."""
-        many_way_auc = self.metric.name == "roc_auc" and target.task == "multiclass"
-        return SCORES if self.uses_threshold or many_way_auc else self.metric.reads
+        multiclass_auc = (
+            self.metric.name == "roc_auc" and target.one_class_per_row and not target.is_binary
+        )
+        return SCORES if self.uses_threshold or multiclass_auc else self.metric.reads
 
     def __str__(self) -> str:
         options = [
@@ -90,7 +93,7 @@ class MetricSpec:
 
 
 def takes_label(metric: Metric) -> bool:
-    return "binary" in metric.tasks and metric.average is None
+    return metric.applies_to("binary") and metric.average is None
 
 
 def _look_up(asked: object) -> tuple[Metric, str | None]:
@@ -103,7 +106,7 @@ def _look_up(asked: object) -> tuple[Metric, str | None]:
     metric = METRICS.get(ALIASES.get(name, name))
     if metric is not None and not (negated and metric.higher_is_better is not False):
         return metric, average
-    scorers = custom.scorer_names()
+    scorers = get_scorer_names()
     for scorer in (asked, f"neg_{asked}"):
         if scorer in scorers:
             return custom.from_scorer_name(scorer), None
@@ -131,4 +134,6 @@ def _check_class_options(metric: Metric, given: dict[str, Any]) -> None:
             "For a single class, use label= or pos_label."
         )
     if "label" in given:
-        raise GateUsageError("average= combines the classes, which are asked for singly. Keep one.")
+        raise GateUsageError(
+            "average= combines classes, and label= or per_class= scores them one by one. Keep one."
+        )

@@ -1,4 +1,4 @@
-"""What noise allows us to say: confidence bounds, and the error of a difference."""
+"""Confidence bounds, and the margin of error of a difference between two scores."""
 
 import math
 from collections.abc import Iterable
@@ -13,9 +13,10 @@ from pytest_modelgate.metrics.score import Score
 CONFIDENCE = 0.95
 # Folds share training rows, so their errors move together more than the test rows show.
 _CROSS_VALIDATION = math.sqrt(2)
-# How much noisier than its yardstick a gap may count as. Heavy tails need this much room.
-_NOISIER = 5
-# Fewer groups or stretches of time than this leave so much doubt that it would excuse anything.
+# A standard error counts as at most this many times its reference's. Heavy tails need this much.
+_MAX_ERROR_RATIO = 5
+# With fewer groups or periods, the margin of error is so wide that any drop would pass. The rows
+# are then treated as independent.
 _FEWEST_BLOCKS = 5
 
 
@@ -48,16 +49,17 @@ def critical_difference(
     same_model: bool = False,
     reference: Score | None = None,
 ) -> float:
-    """The gap between two scores on the same blocks of rows that chance alone stays within.
+    """The margin of error of the difference between two scores on the same blocks of rows.
 
-    Where that gap excuses a drop, `yardstick` is the score that was dropped from. One wild
-    prediction adds as much noise as error, and would otherwise excuse itself at any size.
+    If a drop within the margin passes, give the score before the drop as `reference`, to cap the
+    margin. Without a cap, one extreme prediction would widen the margin as much as it worsens the
+    score, so the drop would always pass.
     """
     if reference is not None and _has_few_blocks(score):
         score, other, reference = (each.row_by_row() for each in (score, other, reference))
     error = float(np.linalg.norm(_paired_deviations(score, other)))
     if reference is not None:
-        error = min(error, _NOISIER * reference.required_error())
+        error = min(error, _MAX_ERROR_RATIO * reference.required_error())
     error = max(error, min(score.least_error, other.least_error))
     if score.blocks.cross_validated and not same_model:
         error *= _CROSS_VALIDATION
@@ -68,11 +70,11 @@ def critical_difference(
 def required_lead(score: Score, other: Score | Expected, confidence: float) -> float:
     """How far ahead of `other` a score must be for its lead to be more than chance."""
     if isinstance(other, Expected):
-        widening, dof = _for_trends(score, _largest(score.deviations.values()))
+        widening, dof = _autocorrelation_correction(score, _largest(score.deviations.values()))
         error = math.hypot(widening * score.required_error(), other.error)
     else:
         deviations = _paired_deviations(score, other)
-        widening, dof = _for_trends(score, deviations)
+        widening, dof = _autocorrelation_correction(score, deviations)
         error = max(widening * float(np.linalg.norm(deviations)), score.least_error)
     if score.blocks.cross_validated:
         error *= _CROSS_VALIDATION
@@ -90,8 +92,8 @@ def _largest(deviations: Iterable[np.ndarray]) -> np.ndarray:
     return max(deviations, key=lambda each: float(np.linalg.norm(each)))
 
 
-def _for_trends(score: Score, deviations: np.ndarray) -> tuple[float, float]:
-    """How much wider the error is where one period resembles the next, and the freedom left."""
+def _autocorrelation_correction(score: Score, deviations: np.ndarray) -> tuple[float, float]:
+    """The factor by which autocorrelation widens the error, and the degrees of freedom left."""
     deviations = deviations[deviations != 0]
     if score.blocks.time is None or (count := len(deviations)) < 3:
         return 1.0, score.dof
@@ -103,18 +105,18 @@ def _for_trends(score: Score, deviations: np.ndarray) -> tuple[float, float]:
 
 
 def critical_differences_between(slices: list[Score]) -> np.ndarray:
-    """The same for each pair of slices that share no rows, allowing for the number of pairs."""
+    """The margin of error of each pair of disjoint slices, corrected for the number of pairs."""
     slices = [score.row_by_row() if _has_few_blocks(score) else score for score in slices]
     errors = np.array([score.error or 0 for score in slices])
     if slices[0].trials is None:
-        # One wild prediction must not excuse its slice: none counts as far noisier than usual.
+        # Cap each slice's error, so that one extreme prediction cannot hide a weak slice.
         roots = np.sqrt([score.distinct_rows for score in slices])
         errors = np.minimum(
-            errors, _NOISIER * np.quantile(errors * roots, 0.5, method="lower") / roots
+            errors, _MAX_ERROR_RATIO * np.quantile(errors * roots, 0.5, method="lower") / roots
         )
     dof = np.array([max(score.dof, 1) for score in slices])
-    doubt = (1 - CONFIDENCE) / (len(slices) * (len(slices) - 1))
-    reach = stdtrit(dof, 1 - doubt) * errors
+    alpha = (1 - CONFIDENCE) / (len(slices) * (len(slices) - 1))
+    reach = stdtrit(dof, 1 - alpha) * errors
     return np.asarray(np.hypot.outer(reach, reach))
 
 
@@ -123,19 +125,19 @@ def _has_few_blocks(score: Score) -> bool:
 
 
 def _deviation(score: Score, way: str) -> np.ndarray | float:
-    if way == "cut":
+    if way == "threshold":
         return score.deviations.get(way, 0.0)
     return score.deviations[way if way in score.deviations else next(iter(score.deviations))]
 
 
 def bound(score: Score, confidence: float, *, lower: bool) -> float:
     """The one-sided confidence bound."""
-    error, doubt = score.required_error(), 1 - confidence
-    widening, dof = _for_trends(score, _largest(score.deviations.values()))
+    error, alpha = score.required_error(), 1 - confidence
+    widening, dof = _autocorrelation_correction(score, _largest(score.deviations.values()))
     reach = widening * float(stdtrit(dof, confidence))
     if score.trials is None or (score.metric.low, score.metric.high) != (0, 1):
-        # Where nothing went wrong at all, up to -ln(doubt) slips are still believable.
-        margin = max(reach * error, -math.log(doubt) * score.least_error)
+        # Even if no error was seen, the expected number of errors can be up to -ln(alpha).
+        margin = max(reach * error, -math.log(alpha) * score.least_error)
         return score.value - margin if lower else score.value + margin
     share = min(1.0, max(0.0, score.value if lower else 1 - score.value))
     trials = independent = score.trials
@@ -150,8 +152,8 @@ def bound(score: Score, confidence: float, *, lower: bool) -> float:
         trials = min(trials, implied) if score.scorer.is_binomial else implied
     safe = 0.0
     if share > 0 and independent > 0:
-        exact = float(betaincinv(share * trials, (1 - share) * trials + 1, doubt))
-        safe = min(exact, doubt ** (1 / independent))
+        exact = float(betaincinv(share * trials, (1 - share) * trials + 1, alpha))
+        safe = min(exact, alpha ** (1 / independent))
     return safe if lower else 1 - safe
 
 

@@ -51,7 +51,7 @@ def _must_run_alone(part: Any) -> bool:
     )
 
 
-def with_seeded_encoders(model: Any, seed: int, task: str) -> Any:
+def with_seeded_encoders(model: Any, seed: int, stratify: bool) -> Any:
     """A TargetEncoder has no seed, and shuffles by the global generator unless given a splitter."""
     for part in parts_of(model):
         if (
@@ -60,7 +60,7 @@ def with_seeded_encoders(model: Any, seed: int, task: str) -> Any:
             and vars(part).get("shuffle", "deprecated") == "deprecated"
             and vars(part).get("random_state", "deprecated") == "deprecated"
         ):
-            has_classes = task in ("binary", "multiclass") and part.target_type != "continuous"
+            has_classes = stratify and part.target_type != "continuous"
             splitter = StratifiedKFold if has_classes else KFold
             part.cv = splitter(part.cv, shuffle=True, random_state=seed)
     return model

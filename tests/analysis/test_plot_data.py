@@ -22,11 +22,12 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier
 
 from pytest_modelgate.analysis.plot_data import pictures
+from pytest_modelgate.evaluation.evaluation import unwrapped
 
 
 def gathered(evaluation, show_rows=False):
     with warnings.catch_warnings(action="error"):
-        found = pictures(evaluation, show_rows)
+        found = pictures(unwrapped(evaluation), show_rows)
     assert found["problems"] == {}
     assert repr(json.loads(json.dumps(found, allow_nan=False))) == repr(found)
     return found
@@ -91,7 +92,7 @@ def test_curves_follow_the_positive_class(evaluate):
     names = np.array(["ham", "spam"])[y]
     both = np.column_stack([1 - chance, chance])
     spam = evaluate.predictions(names, y_score=both, pos_label="spam")
-    for label, evaluation in (("spam", spam), ("ham", spam.reframed(pos_label="ham"))):
+    for label, evaluation in (("spam", spam), ("ham", unwrapped(spam).reframed(pos_label="ham"))):
         (curve,) = gathered(evaluation)["cuts"]["curves"]
         right = metrics.average_precision_score(names == label, both[:, int(label == "spam")])
         assert (curve["name"], curve["average_precision"]) == (label, pytest.approx(right))
@@ -181,7 +182,7 @@ def test_what_is_undefined_is_left_out(evaluate):
 
 def test_numbers_beyond_floats_lose_only_their_picture(evaluate):
     y = np.tile([1.7e308, -1.7e308, 0.5], 5)
-    found = pictures(evaluate.predictions(y, -y), False)
+    found = pictures(unwrapped(evaluate.predictions(y, -y)), False)
     assert list(found["problems"]) == ["residuals"]
     assert "worst_rows" in found
     json.dumps(found, allow_nan=False)
@@ -201,7 +202,7 @@ def test_pictures_never_call_the_model_and_are_gathered_once(evaluate):
     assert calls == []
     assert "confusion" in found
     assert "cuts" not in found
-    assert pictures(evaluation.reframed(name="again"), True) is found
+    assert pictures(unwrapped(evaluation).reframed(name="again"), True) is found
 
 
 def test_feature_values_appear_only_when_asked_for(evaluate):

@@ -90,7 +90,7 @@ def test_every_marker_of_a_metric_passes_at_its_score_and_fails_just_beyond(run)
         (mark.min_f1(0.8, label=7), "not one of the labels: 0, 1"),
         (mark.min_f1(0.8, per_class="yes"), "True or False"),
         (mark.min_f1(0.8, per_fold=True), "needs folds"),
-        (mark.min_f1(0.8, threshold=30), "cuts a probability"),
+        (mark.min_f1(0.8, threshold=30), "applies to a probability"),
         (mark.min_f1(0.8, threshold=0.3, at_recall=0.9), "Keep one"),
         (mark.min_recall(0.8, at_precision=90), "write 0.9"),
         (mark.min_precision(0.8, at_precision=0.9), "holds precision fixed"),

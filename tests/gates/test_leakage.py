@@ -120,7 +120,7 @@ def test_oversampling_before_the_split_is_red(judge, data_folder, name):
     def body(modelgate):
         modelgate.cross_validate(RandomForestClassifier(10), X, y)
 
-    judge(body, mark.no_leakage).assert_missed("flatters the score", "oversample inside", "(rows ")
+    judge(body, mark.no_leakage).assert_missed("inflates the score", "oversample inside", "(rows ")
 
 
 def test_copies_kept_together_by_groups_pass(judge, pima):
@@ -132,7 +132,7 @@ def test_copies_kept_together_by_groups_pass(judge, pima):
 def test_copies_that_do_not_flatter_pass_and_are_shown(judge, data_folder):
     table = pd.read_csv(data_folder / "mammography.csv")
     body = tree_on(table.drop(columns="class"), table["class"])
-    judge(body, mark.no_leakage).assert_passed("of the test rows have a copy in training")
+    judge(body, mark.no_leakage).assert_passed("of the test rows have a duplicate in training")
 
 
 def test_rows_of_text_are_checked_for_copies(judge):
@@ -152,7 +152,7 @@ def test_a_holdout_is_checked_against_its_training_rows(judge, pima):
         return lambda m: m.holdout(model, X_test, y_test, train=train if with_train else None)
 
     judge(split(*pima), mark.no_leakage).assert_passed()
-    judge(split(*oversampled(*pima)), mark.no_leakage).assert_missed("copy in training")
+    judge(split(*oversampled(*pima)), mark.no_leakage).assert_missed("duplicate in training")
     judge(split(*pima, overlap=True), mark.no_leakage).assert_refused("Every test row is also")
     judge(split(*pima, with_train=False), mark.no_leakage).assert_refused("train=(X_train")
 
@@ -223,7 +223,7 @@ def test_copies_are_found_in_another_container_or_precision(judge, form):
     train = X.to_numpy() if form == "single precision" else X
     pair = train[:350], y[:350]
     outcome = judge(lambda m: m.holdout(model, test[200:], y[200:], train=pair), mark.no_leakage)
-    outcome.assert_missed("75.0% of the test rows have a copy")
+    outcome.assert_missed("75.0% of the test rows have a duplicate")
 
 
 def test_a_rare_class_that_two_weak_columns_give_away_is_named(judge):

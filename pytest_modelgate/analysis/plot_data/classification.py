@@ -1,4 +1,4 @@
-"""Pictures of a classifier: confusions, classes, curves over the threshold, calibration."""
+"""Plot data for a classifier: confusions, classes, curves over the threshold, calibration."""
 
 from typing import Any
 
@@ -12,9 +12,9 @@ from pytest_modelgate.metrics.confusion_counts import class_counts, ratio
 from pytest_modelgate.metrics.decision_thresholds import at_thresholds, counts_at_each_threshold
 from pytest_modelgate.metrics.formulas import (
     CALIBRATION_BINS,
+    average_precision,
     calibration_bins,
-    precision_area,
-    roc_area,
+    roc_auc,
 )
 from pytest_modelgate.metrics.scoring_data import ScoringData
 from pytest_modelgate.utils.typing import Array
@@ -52,12 +52,12 @@ def per_class(evaluation: EvaluatedModel) -> dict[str, Any] | None:
     return {"rows": rows, "of": len(report)}
 
 
-def cuts(evaluation: EvaluatedModel) -> dict[str, Any] | None:
+def threshold_curves(evaluation: EvaluatedModel) -> dict[str, Any] | None:
     """For the positive class, or else for the weakest few, each against the rest."""
     if (sample := at_hand(evaluation, SCORES)) is None:
         return None
     labels, target = at_hand(evaluation, LABELS), sample.target
-    order = [target.shown_class] if target.task == "binary" else _weakest_first(sample, labels)
+    order = [target.shown_class] if target.is_binary else _weakest_first(sample, labels)
     drawable = [at for at in order if sample.has_both_sides[at]]
     curves = [_curve(sample, labels, at) for at in drawable[:MOST_CURVES]]
     return {"curves": curves, "of": len(order), "method": sample.method} if curves else None
@@ -84,8 +84,8 @@ def _curve(scores: ScoringData, labels: ScoringData | None, position: int) -> di
     kept = _thinned([*rates.values(), thresholds / (np.ptp(thresholds) or 1)])
     curve = {
         "name": str(scores.target.classes[position]),
-        "roc_auc": roc_area(counts),
-        "average_precision": precision_area(counts),
+        "roc_auc": roc_auc(counts),
+        "average_precision": average_precision(counts),
         "prevalence": scores.support[position] / scores.weights.sum(),
         "threshold": thresholds[kept],
         **{name: values[kept].round(4) for name, values in rates.items()},
@@ -110,14 +110,14 @@ def calibration(evaluation: EvaluatedModel) -> dict[str, Any] | None:
     if (sample := at_hand(evaluation, PROBABILITIES)) is None:
         return None
     stated, happened, bins = calibration_bins(sample)
-    weight, said, seen = (
+    weight, stated_sums, seen = (
         np.bincount(bins, sample.weights * values, CALIBRATION_BINS)
         for values in (1, stated, happened)
     )
     used, target = weight > 0, sample.target
     return {
-        "name": str(target.classes[target.shown_class]) if target.task == "binary" else None,
-        "stated": said[used] / weight[used],
+        "name": str(target.classes[target.shown_class]) if target.is_binary else None,
+        "stated": stated_sums[used] / weight[used],
         "happened": seen[used] / weight[used],
         "shares": weight / weight.sum(),
     }

@@ -1,4 +1,4 @@
-"""The picture of a clusterer: silhouettes by cluster."""
+"""Plot data for a clusterer: silhouettes by cluster."""
 
 from typing import Any
 

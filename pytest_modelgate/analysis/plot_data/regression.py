@@ -1,4 +1,4 @@
-"""Pictures of a regressor. Every row counts, in a grid of fixed size."""
+"""Plot data for a regressor. Every row counts, in a grid of fixed size."""
 
 from typing import Any
 

@@ -11,7 +11,6 @@ from scipy import sparse
 from pytest_modelgate.analysis.available_outputs import at_hand
 from pytest_modelgate.analysis.worst_rows import worst_rows
 from pytest_modelgate.data import containers
-from pytest_modelgate.data.target_type import Target
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
 from pytest_modelgate.metrics.builtin import LABELS
 from pytest_modelgate.metrics.formulas import real_class_scores
@@ -25,19 +24,19 @@ _LEAST_SIDE, _CHANNELS = 8, (1, 3, 4)
 
 def worst(evaluation: EvaluatedModel) -> dict[str, Any] | None:
     """Columns of text, by heading."""
-    sample, wrongness = worst_rows(evaluation, MOST_ROWS)
+    sample, errors = worst_rows(evaluation, MOST_ROWS)
     if not len(sample):
         return None
     target = sample.target
     columns = {
         "row": evaluation.data.row_names(sample.rows),
-        "actual": [_answer(each, target) for each in sample.y_true],
+        "actual": list(map(target.format, sample.y_true)),
     }
     if (labels := _labels_for(sample, evaluation)) is not None:
-        columns["predicted"] = [_answer(each, target) for each in labels]
-    if target.task == "regression":
-        columns["off by"] = list(map(number, wrongness))
-    elif sample.method != "predict" and target.task != "multilabel":
+        columns["predicted"] = list(map(target.format, labels))
+    if target.is_numeric:
+        columns["off by"] = list(map(number, errors))
+    elif sample.method != "predict" and target.one_class_per_row:
         kind = "probability" if sample.method == "predict_proba" else "score"
         columns[f"{kind} of actual"] = list(map(number, real_class_scores(sample)))
     return columns
@@ -55,14 +54,6 @@ def _labels_for(sample: ScoringData, evaluation: EvaluatedModel) -> Array | None
         tests = np.flatnonzero(scores.rows == row)
         entries.append(tests[(scores.y_pred[tests] == output).all(1).argmax()])
     return np.asarray(labels.y_pred[entries])
-
-
-def _answer(value: Any, target: Target) -> str:
-    if target.task == "regression":
-        return listed(map(number, np.atleast_1d(value)), 4)
-    if target.task == "multilabel":
-        return listed(target.classes[at] for at in np.flatnonzero(value)) or "(none)"
-    return listed(target.classes[at] for at in np.atleast_1d(value))
 
 
 def contents(evaluation: EvaluatedModel) -> dict[str, Any] | None:

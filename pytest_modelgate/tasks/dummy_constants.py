@@ -26,16 +26,15 @@ def _weighted_quantile(values: Array, share: float, weights: Array | None) -> Ar
 
 def least_relative_error(data: Data, rows: Array) -> Array:
     values = data.y_true[rows]
-    weights = (1 / np.maximum(abs(values), 1e-12)).T * (
-        1 if data.weight is None else data.weight[rows]
-    )
-    return _weighted_quantile(values, 0.5, weights.T)
+    weights = 1 / np.maximum(abs(values), 1e-12)
+    if data.weight is not None:
+        weights = (weights.T * data.weight[rows]).T
+    return _weighted_quantile(values, 0.5, weights)
 
 
 def last(data: Data, rows: Array) -> Array:
-    latest = (
-        rows.max() if data.time is None else rows[np.argsort(data.time[rows], kind="stable")[-1]]
-    )
+    order = rows if data.time is None else data.time[rows]
+    latest = rows[order == order.max()][-1]
     return np.asarray(data.y_true[latest])
 
 
@@ -45,7 +44,7 @@ def commonest_row(data: Data, rows: Array) -> Array:
 
 
 def prior(data: Data, rows: Array) -> Array:
-    if data.target.task == "multilabel":
+    if data.target.is_multilabel:
         return mean(data, rows)
     y_true, classes = data.y_true[rows], len(data.target.classes)
     sizes = [np.bincount(each, _weights(data, rows), classes) for each in np.atleast_2d(y_true.T)]

@@ -1,0 +1,38 @@
+"""The tasks that `task=` can name, and how y picks among the kinds of classification."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from pytest_modelgate.data import targets
+from pytest_modelgate.data.containers import column_names
+from pytest_modelgate.data.target_type import Target, TargetReader
+from pytest_modelgate.exceptions import GateUsageError
+from pytest_modelgate.tasks.classification import Binary, Multiclass
+from pytest_modelgate.tasks.multilabel import Multilabel
+from pytest_modelgate.tasks.multioutput import Multioutput
+from pytest_modelgate.tasks.regression import Regression
+from pytest_modelgate.utils.typing import Array
+
+
+def _read_classification(y: Any, values: Array, other_labels: Iterable[Array]) -> Target:
+    classes = targets.find_classes(values, other_labels)
+    if values.ndim == 1:
+        return Multiclass(classes) if len(classes) > 2 else Binary.of(classes, values)
+    if set(classes) == {-1, 1}:
+        raise GateUsageError("Multilabel data must be 0 and 1, not -1 and 1. Pass y > 0.")
+    if set(classes) <= {0, 1}:
+        return Multilabel(tuple(column_names(y) or range(values.shape[1])))
+    return Multioutput(classes)
+
+
+# Clustering is not listed, because only `modelgate.cluster` can ask for it.
+TASKS: dict[str, TargetReader] = {
+    "classification": _read_classification,
+    "regression": Regression.read,
+}
+
+
+def target_reader(task: str) -> TargetReader:
+    if task not in TASKS:
+        raise GateUsageError(f"task must be {' or '.join(map(repr, TASKS))}, not {task!r}.")
+    return TASKS[task]
