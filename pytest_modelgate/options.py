@@ -9,9 +9,9 @@ import pytest
 DEFAULT_RECORD = "modelgate-scores.json"
 
 FLAGS = {
-    "--modelgate-update": "add missing entries to the record and raise improved ones",
+    "--modelgate-update": "add missing entries to the record, and raise or refresh the others",
     "--modelgate-accept": "as --modelgate-update, and lower the entries that have dropped",
-    "--modelgate-prune": "drop the record's entries for tests that no longer exist",
+    "--modelgate-prune": "drop the record's entries for tests and gates that no longer exist",
     "--modelgate-no-cache": "fit everything afresh, and store nothing",
 }
 # Name: (type, default, help).

@@ -114,12 +114,19 @@ class EvaluationResult:
 
 @dataclass
 class PendingEntry:
-    """A score that a test would have in the record."""
+    """A score that a test has in the record, and what an update is to do with it."""
 
     key: list[str]
-    entry: dict[str, Any]
-    sign: int
-    tolerance: float | None
+    # None removes the entry.
+    score: float | None
+    # The whole entry, if it is to be written.
+    entry: dict[str, Any] | None = None
+    sign: int = 1
+    least_gain: float = 0
+    # The key that the entry had before its test was renamed.
+    old_key: list[str] | None = None
+    # Replaces a score that it cannot be compared with.
+    replaces: bool = False
 
 
 @dataclass
@@ -128,6 +135,7 @@ class TestResult:
 
     test: str
     line: int = 0
+    name_in_record: str = ""
     outcome: Literal["passed", "failed", "xfailed", "skipped"] = "passed"
     # Why its gates were not all judged.
     error: str | None = None

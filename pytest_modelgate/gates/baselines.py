@@ -1,6 +1,6 @@
 """The model against a dummy, a baseline of the user's own, or its rivals, on the same rows."""
 
-from functools import partial
+from contextlib import suppress
 from typing import Any
 
 from pytest_modelgate.evaluation.dummies import strongest_dummy
@@ -9,7 +9,9 @@ from pytest_modelgate.exceptions import GateUsageError, UndefinedScore
 from pytest_modelgate.gates.base import Context, LimitCheck
 from pytest_modelgate.gates.margin_of_error_caps import cap_margin_of_error
 from pytest_modelgate.gates.metric_gate import MetricGate, require_can_fail
+from pytest_modelgate.gates.no_regression import check_entry, positive_class_suffix
 from pytest_modelgate.gates.subgroups import Subgroup
+from pytest_modelgate.gates.training_noise import average_over_seeds
 from pytest_modelgate.metrics.builtin import METRICS
 from pytest_modelgate.metrics.score import Score
 from pytest_modelgate.metrics.uncertainty import (
@@ -19,7 +21,9 @@ from pytest_modelgate.metrics.uncertainty import (
     direction,
     required_lead,
 )
+from pytest_modelgate.models.introspection import name_of
 from pytest_modelgate.models.registry import is_fitted
+from pytest_modelgate.results import Verdict
 from pytest_modelgate.utils import arguments
 from pytest_modelgate.utils.formatting import counted, number
 lazy from pytest_modelgate.evaluation import baselines
@@ -40,9 +44,7 @@ class _AgainstBaseline(MetricGate):
         # Looked at now, before any test can fit it.
         self.baseline, self._came_fitted = baseline, is_fitted(baseline)
 
-    def _baseline_score(
-        self, subgroup: Subgroup, evaluation: EvaluatedModel, context: Context
-    ) -> Score:
+    def _baseline_for(self, evaluation: EvaluatedModel, context: Context) -> EvaluatedModel:
         key = (id(self), id(evaluation))
         if key not in context.baselines:
             by_name = isinstance(self.baseline, str)
@@ -50,9 +52,13 @@ class _AgainstBaseline(MetricGate):
                 context.fixture(self.baseline) if by_name else (self.baseline, self._came_fitted)
             )
             context.baselines[key] = baselines.as_evaluation(*found, evaluation, self.needs())
-        return subgroup.of(
-            baselines.paired_score(context.baselines[key], evaluation, subgroup.spec)
-        )
+        return context.baselines[key]
+
+    def _baseline_score(
+        self, subgroup: Subgroup, evaluation: EvaluatedModel, context: Context
+    ) -> Score:
+        baseline = self._baseline_for(evaluation, context)
+        return subgroup.of(baselines.paired_score(baseline, evaluation, subgroup.spec))
 
     @property
     def _baseline_name(self) -> str:
@@ -66,7 +72,7 @@ class BeatsBaseline(_AgainstBaseline):
         self,
         metric: object = None,
         *,
-        margin: float = 0,
+        margin: float | str = 0,
         confidence: float = CONFIDENCE,
         baseline: Any = None,
         **options: Any,
@@ -76,8 +82,7 @@ class BeatsBaseline(_AgainstBaseline):
         if hasattr(metric, "fit"):
             raise GateUsageError("The first argument is a metric. Pass the model as baseline=.")
         super().__init__(metric, options)
-        self.margin = arguments.not_negative("margin", margin)
-        self.require_reachable("margin", self.margin)
+        self.margin = self.distance("margin", margin)
         self.confidence = arguments.confidence_level(confidence)
         if baseline is not None:
             self._take(baseline, metric)
@@ -90,11 +95,11 @@ class BeatsBaseline(_AgainstBaseline):
             name, other = self._baseline_name, self._baseline_score(subgroup, evaluation, context)
         # A small slice cannot show a lead. It is red only if it is surely behind.
         by_chance = 0 if subgroup.small else required_lead(score, other, self.confidence)
-        margin = f", plus margin={self.margin:g}" if self.margin else ""
+        margin = f", plus margin={self.margin}" if self.margin.size else ""
         who = f"The strongest {name}" if self.baseline is None else "The baseline"
         who += f" ({name})" if isinstance(self.baseline, str) else ""
-        return subgroup.limit_check(
-            other.value + sign * (self.margin + by_chance),
+        limit_check = subgroup.limit_check(
+            other.value + sign * (self.margin.of(other.value) + by_chance),
             sign,
             strict=True,
             reason=f"{who} scores {number(other.value)}; the lead must exceed the margin of error "
@@ -103,6 +108,10 @@ class BeatsBaseline(_AgainstBaseline):
             reference_name=name,
             notes=[f"{name}: {number(other.value)}"],
         )
+        if self.baseline is not None:
+            models = evaluation, self._baseline_for(evaluation, context)
+            average_over_seeds(limit_check, subgroup, models, by_chance, self.confidence)
+        return limit_check
 
 
 def _dummy_to_beat(subgroup: Subgroup, evaluation: EvaluatedModel) -> tuple[str, Score | Expected]:
@@ -121,11 +130,26 @@ def _dummy_to_beat(subgroup: Subgroup, evaluation: EvaluatedModel) -> tuple[str,
     return f"dummy ({name})", dummy
 
 
-def _row_level_margin(score: Score, other: Score, confidence: float, comparisons: int) -> float:
-    score, other = score.row_by_row(), other.row_by_row()
-    return critical_difference(
-        score, other, confidence, comparisons=comparisons, same_model=True, reference=other
-    )
+def _limit_by_chance(
+    check: LimitCheck,
+    subgroup: Subgroup,
+    models: tuple[EvaluatedModel, EvaluatedModel],
+    other: Score,
+    confidence: float,
+    comparisons: int,
+) -> LimitCheck:
+    """For a limit that is another model's score less the margin of error."""
+    assert check.reference is not None
+    level, margin_of_error = 1 - (1 - confidence) / comparisons, abs(check.reference - check.limit)
+    of_seeds = average_over_seeds(check, subgroup, models, margin_of_error, level)
+
+    def row_level() -> float:
+        ours, theirs = subgroup.score.row_by_row(), other.row_by_row()
+        return max(
+            of_seeds, critical_difference(ours, theirs, level, same_model=True, reference=theirs)
+        )
+
+    return cap_margin_of_error(check, subgroup, models[0], row_level)
 
 
 def _unless_vacuous(limit_check: LimitCheck, score: Score) -> LimitCheck:
@@ -144,7 +168,7 @@ class NoWorseThan(_AgainstBaseline):
         baseline: Any,
         metric: object,
         *,
-        tolerance: float | None = None,
+        tolerance: float | str | None = None,
         confidence: float | None = None,
         **options: Any,
     ) -> None:
@@ -154,10 +178,7 @@ class NoWorseThan(_AgainstBaseline):
             )
         super().__init__(metric, options)
         self._take(baseline, metric)
-        self.tolerance = (
-            None if tolerance is None else arguments.not_negative("tolerance", tolerance)
-        )
-        self.require_reachable("tolerance", self.tolerance)
+        self.tolerance = None if tolerance is None else self.distance("tolerance", tolerance)
         self.confidence = None if confidence is None else arguments.confidence_level(confidence)
 
     def check(self, subgroup: Subgroup, evaluation: EvaluatedModel, context: Context) -> LimitCheck:
@@ -171,7 +192,7 @@ class NoWorseThan(_AgainstBaseline):
             comparisons=comparisons,
             reference=other if self.tolerance is None else None,
         )
-        allowed = by_chance if self.tolerance is None else self.tolerance
+        allowed = by_chance if self.tolerance is None else self.tolerance.of(other.value)
         limit_check = subgroup.limit_check(
             other.value - sign * allowed,
             sign,
@@ -182,13 +203,43 @@ class NoWorseThan(_AgainstBaseline):
             notes=[f"{name}: {number(other.value)}", f"margin of error {number(by_chance)}"],
         )
         if self.tolerance is None:
-            row_level_margin = partial(
-                _row_level_margin, score, other, self.confidence or CONFIDENCE, comparisons
-            )
-            cap_margin_of_error(limit_check, subgroup, evaluation, row_level_margin)
+            models = evaluation, self._baseline_for(evaluation, context)
+            confidence = self.confidence or CONFIDENCE
+            _limit_by_chance(limit_check, subgroup, models, other, confidence, comparisons)
         elif self.confidence is not None:
             limit_check.bound = score.value - sign * by_chance
         return _unless_vacuous(limit_check, score)
+
+    def judge_subgroups(
+        self, subgroups: list[Subgroup], evaluation: EvaluatedModel, context: Context
+    ) -> Verdict:
+        verdict = super().judge_subgroups(subgroups, evaluation, context)
+        fall = None
+        # The entry is optional, so a test that cannot have one is not refused.
+        with suppress(GateUsageError):
+            fall = self._check_baseline(evaluation, context) if context.record else None
+        if fall is not None and not fall.holds:
+            verdict.result = "failed"
+            verdict.message += f" But the baseline itself has got worse: {fall.message}"
+            verdict.notes += [
+                f"{self._baseline_name} has fallen from {number(fall.reference or 0)}"
+            ]
+            verdict.notes += fall.notes[1:]
+        return verdict
+
+    def _check_baseline(self, evaluation: EvaluatedModel, context: Context) -> LimitCheck | None:
+        """A pickled baseline imports today's feature code, so one change can harm both models."""
+        record, spec = context.record, self.spec_for(evaluation)
+        baseline = self._baseline_for(evaluation, context)
+        if record.record.mode == "check" and not record.record.entries:
+            return None
+        score = baselines.paired_score(baseline, evaluation, spec)
+        name = self.baseline if isinstance(self.baseline, str) else name_of(self.baseline)
+        key = record.key(evaluation, f"{spec}{positive_class_suffix(score)} of the baseline {name}")
+        if sum(record.name_of(each) == key.name for each in record.fixtures) > 1:
+            return None
+        whole = Subgroup("", spec, score.distinct_rows, score)
+        return check_entry(key, whole, baseline, record, same_rows_only=True)
 
 
 class IsBest(MetricGate):
@@ -223,10 +274,9 @@ class IsBest(MetricGate):
                 reference_name=rival.name,
                 notes=[f"closest rival {rival.name}: {number(other.value)}"],
             )
-            row_level_margin = partial(
-                _row_level_margin, score, other, self.confidence, comparisons
-            )
             limit_checks.append(
-                cap_margin_of_error(limit_check, subgroup, evaluation, row_level_margin)
+                _limit_by_chance(
+                    limit_check, subgroup, (evaluation, rival), other, self.confidence, comparisons
+                )
             )
         return _unless_vacuous(min(limit_checks, key=lambda f: (f.holds, f.margin)), score)

@@ -62,6 +62,11 @@ class MetricGate(Gate):
         parameters = inspect.signature(cls).parameters.values()
         return [each.name for each in parameters if each.kind != each.VAR_KEYWORD]
 
+    def distance(self, what: str, value: object) -> arguments.Tolerance:
+        found = arguments.Tolerance.parse(what, value)
+        self.require_reachable(what, None if found.is_relative else found.size)
+        return found
+
     def require_reachable(self, what: str, distance: float | None) -> None:
         """Refuse a distance that no two scores can be apart, which was meant as a percentage."""
         if self.spec is not None and distance is not None:

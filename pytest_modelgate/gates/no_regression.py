@@ -1,24 +1,25 @@
 """The score against the committed record."""
 
-import hashlib
 from typing import Any
-
-import numpy as np
-from scipy.special import ndtr, ndtri
 
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
 from pytest_modelgate.exceptions import GateUsageError, UndefinedScore
+from pytest_modelgate.gates import record_entry
 from pytest_modelgate.gates.base import Context, LimitCheck
 from pytest_modelgate.gates.margin_of_error_caps import cap_margin_of_error
 from pytest_modelgate.gates.metric_gate import MetricGate, require_can_fail
-from pytest_modelgate.gates.subgroups import Subgroup
+from pytest_modelgate.gates.record_entry import Allowance
+from pytest_modelgate.gates.subgroups import OTHERS, Subgroup
 from pytest_modelgate.metrics.score import Score
 from pytest_modelgate.metrics.uncertainty import direction
-from pytest_modelgate.record.entries import Entry, rounded, tolerance_of
-from pytest_modelgate.utils import arguments
-from pytest_modelgate.utils.formatting import number
+from pytest_modelgate.record.entries import Entry, Key, change_for, least_gain
+from pytest_modelgate.record.lookup import RecordOfTest
+from pytest_modelgate.results import PendingEntry, Verdict
+from pytest_modelgate.utils.arguments import Tolerance
+from pytest_modelgate.utils.formatting import listed, number
+lazy from pytest_modelgate.record.what_changed import what_changed
 
-STANDARD_ERRORS = 2
+_MOST_CAUSES = 5
 
 
 class NoRegression(MetricGate):
@@ -31,79 +32,163 @@ class NoRegression(MetricGate):
         return super().arguments().replace("metric=None, *", "*metrics")
 
     def __init__(
-        self, metric: object = None, *, tolerance: float | None = None, **options: Any
+        self, metric: object = None, *, tolerance: float | str | None = None, **options: Any
     ) -> None:
         if isinstance(metric, int | float):
             raise GateUsageError(f"The arguments are metrics. Write tolerance={metric:g}.")
         super().__init__(metric, options)
-        self.tolerance = (
-            None if tolerance is None else arguments.not_negative("tolerance", tolerance)
-        )
-        self.require_reachable("tolerance", self.tolerance)
+        self.tolerance = None if tolerance is None else self.distance("tolerance", tolerance)
+
+    def _name(self, evaluation: EvaluatedModel) -> str | None:
+        """What ties the entries of one gate's classes or slices together."""
+        scopes = ["per class"] * self.per_class + [f"by {name}" for name in self.by]
+        return " ".join([self.measures(evaluation), *scopes]) if scopes else None
 
     def check(self, subgroup: Subgroup, evaluation: EvaluatedModel, context: Context) -> LimitCheck:
-        score, sign, test_record = subgroup.score, direction(subgroup.score), context.record
-        # Among many slices or classes, one would otherwise slip by chance.
-        errors = -ndtri(ndtr(-STANDARD_ERRORS) / subgroup.among)
-        error = score.required_error() if self.tolerance is None else score.error or 0
-        now = Entry(
-            rounded(score.value),
-            rounded(errors * error, 3),
-            evaluation.split.description,
-            _fingerprint(evaluation),
+        record = context.record
+        key = record.key(evaluation, subgroup.subject + positive_class_suffix(subgroup.score))
+        check = check_entry(
+            key, subgroup, evaluation, record, self.tolerance, self._name(evaluation)
         )
-        key = test_record.key(
-            evaluation, evaluation.given_name, subgroup.subject + _positive(score)
-        )
-        recorded, change = test_record.claim(key, now, sign, self.tolerance)
-        if recorded is None and change is None:
+        if check is None:
             raise UndefinedScore(
-                f"{subgroup.subject} is {number(score.value)}, and the record has no entry for it. "
-                f"Add one with: {test_record.command('update')}"
+                f"{subgroup.subject} is {number(subgroup.score.value)}, and the record has no "
+                f"entry for it. Add one with: {record.command('update')}"
             )
-        entry = recorded or now
-        tolerance = tolerance_of(entry, now, self.tolerance)
-        limit_check = subgroup.limit_check(
-            entry.score - sign * tolerance,
-            sign,
-            reason=f"The record has {number(entry.score)}, give or take {number(tolerance)}.",
-            reference=entry.score,
-            reference_name="record",
-            notes=[f"record: {number(entry.score)}" if recorded else "new entry"],
+        return check if check.excused else require_can_fail(check, subgroup.score)
+
+    def judge_subgroups(
+        self, subgroups: list[Subgroup], evaluation: EvaluatedModel, context: Context
+    ) -> Verdict:
+        verdict = super().judge_subgroups(subgroups, evaluation, context)
+        record, name = context.record, self._name(evaluation)
+        keys = record.record.by_gate.get((record.test, record.name_of(evaluation), name), ())
+        # Small slices come and go.
+        gone = [
+            key
+            for key in (keys if name else ())
+            if key not in record.pending and f" {OTHERS}" not in key.metric
+            if (record.record.entries[key].rows or 0) >= self.min_rows or not self.by
+        ]
+        if record.record.mode == "accept":
+            for key in gone:
+                record.propose(PendingEntry(list(key), None))
+        elif gone:
+            missing = f"this run has no {listed([key.metric for key in gone], 4)}"
+            verdict.result = "failed"
+            verdict.notes.insert(0, missing)
+            verdict.message += (
+                f" The record has more entries: {missing}. "
+                f"If those rows are gone for good: {record.command('accept')}"
+            )
+        return verdict
+
+
+def check_entry(
+    key: Key,
+    subgroup: Subgroup,
+    evaluation: EvaluatedModel,
+    record: RecordOfTest,
+    tolerance: Tolerance | None = None,
+    gate: str | None = None,
+    *,
+    same_rows_only: bool = False,
+) -> LimitCheck | None:
+    """Hold a score to its entry, and propose what an update should do. None without an entry."""
+    score, sign, mode = subgroup.score, direction(subgroup.score), record.record.mode
+    now = record_entry.entry_for(score, evaluation, tolerance is None, gate)
+    old_key, recorded = record.find(key, now)
+    pending = PendingEntry(list(key), now.score, sign=sign)
+    pending.old_key = None if old_key == key else list(old_key)
+    record.propose(pending)
+    if (
+        same_rows_only
+        and recorded
+        and (recorded.targets, recorded.split) != (now.targets, now.split)
+    ):
+        recorded, pending.replaces = None, True
+    if recorded is None and mode == "check":
+        return None
+    why_not = recorded and record_entry.why_incomparable(recorded, now, score)
+    if why_not and mode != "accept":
+        raise UndefinedScore(
+            f"{subgroup.subject} cannot be compared with the record: {why_not} "
+            f"To record it afresh: {record.command('accept')}"
         )
-        # The record is rounded, so the score is rounded the same way to compare with it.
-        limit_check.excused = change is not None or sign * (now.score - limit_check.limit) >= 0
-        if self.tolerance is None and change is None:
-            errors *= 1 if entry.targets == now.targets else np.sqrt(2)
-            cap_margin_of_error(
-                limit_check,
-                subgroup,
-                evaluation,
-                lambda: errors * score.row_by_row().required_error(),
-            )
-        if change == "lowered":
-            limit_check.notes.append("the drop is accepted")
-        if entry.targets != now.targets:
-            wider = ", so the tolerance is sqrt(2) times wider" if self.tolerance is None else ""
-            limit_check.notes.append(f"the rows differ from the recorded ones{wider}")
-        if entry.split != now.split:
-            limit_check.notes.append(f"the split has changed; it was {entry.split}")
-        if not limit_check.holds:
-            never = "--modelgate-update never lowers an entry. " if test_record.updating else ""
-            accept = f"{never}If the drop is intended: {test_record.command('accept')}"
-            limit_check.advice = f"{limit_check.advice} {accept}".lstrip()
-        return require_can_fail(limit_check, score)
+    if recorded is None or why_not:
+        check = _against(Allowance(now.score, 0, 0), subgroup, now)
+        check.notes, pending.replaces = ["new entry"], pending.replaces or bool(why_not)
+        pending.least_gain = 2 * (now.error or 0)
+    elif tolerance is not None:
+        pending.least_gain = tolerance.of(recorded.score)
+        check = _against(Allowance(recorded.score, pending.least_gain, 0), subgroup, now)
+    else:
+        allowances = record_entry.allowances(recorded, now, subgroup)
+        pending.least_gain = least_gain(recorded, now, allowances[-1].drop)
+        checks = [_capped(each, subgroup, evaluation, now) for each in allowances]
+        check = min(checks, key=lambda each: (each.holds, each.margin))
+    if not check.holds and mode == "accept":
+        check.excused = True
+        check.notes.append("the drop is accepted")
+    if check.holds and change_for(recorded, now, sign, pending.least_gain, mode):
+        entry = record_entry.explained(now, subgroup, evaluation)
+        entry = entry if tolerance else record_entry.with_seeds(entry, subgroup, evaluation)
+        pending.entry = entry._asdict()
+    if pending.old_key:
+        check.notes.append(f"inherits the entry of {old_key}")
+    if recorded is not None:
+        _explain(check, recorded, now, subgroup, evaluation, record)
+    return check
 
 
-def _positive(score: Score) -> str:
+def _against(allowance: Allowance, subgroup: Subgroup, now: Entry) -> LimitCheck:
+    sign, reference, drop = direction(subgroup.score), allowance.reference, float(allowance.drop)
+    check = subgroup.limit_check(
+        reference - sign * drop,
+        sign,
+        reason=f"The record has {number(reference)}, and a drop of {number(drop)} is allowed.",
+        reference=reference,
+        reference_name="record",
+        notes=[f"record: {number(reference)}"],
+    )
+    # The record is rounded, so the score is rounded the same way to compare with it.
+    check.excused = (not drop or not check.holds) and sign * (now.score - check.limit) >= 0
+    return check
+
+
+def _capped(
+    allowance: Allowance, subgroup: Subgroup, evaluation: EvaluatedModel, now: Entry
+) -> LimitCheck:
+    check = _against(allowance, subgroup, now)
+    if now.score == allowance.reference:
+        return check
+    return cap_margin_of_error(check, subgroup, evaluation, lambda: float(allowance.row_level))
+
+
+def _explain(
+    check: LimitCheck,
+    recorded: Entry,
+    now: Entry,
+    subgroup: Subgroup,
+    evaluation: EvaluatedModel,
+    record: RecordOfTest,
+) -> None:
+    if check.holds:
+        check.notes += ["the rows differ from the recorded ones"] * (
+            recorded.targets != now.targets
+        )
+        check.notes += [f"the split was {recorded.split}"] * (recorded.split != now.split)
+        return
+    if recorded.setup is not None:
+        causes = what_changed(recorded, record_entry.explained(now, subgroup, evaluation))
+        more = ["and more"] * (len(causes) > _MOST_CAUSES)
+        nothing = "nothing that the record knows of; look at the code that makes the predictions"
+        check.notes.append(f"what changed: {'; '.join(causes[:_MOST_CAUSES] + more) or nothing}")
+    never = "--modelgate-update never lowers an entry. " * (record.record.mode == "update")
+    accept = f"{never}If the drop is intended: {record.command('accept')}"
+    check.advice = f"{check.advice} {accept}".lstrip()
+
+
+def positive_class_suffix(score: Score) -> str:
     """The positive class is part of the key, unless it is the usual one or plays no part."""
     return "" if score.positive_class in (None, 1) else f" of {score.positive_class}"
-
-
-def _fingerprint(evaluation: EvaluatedModel) -> str:
-    """Of the targets in their order, the same on every machine and for every container."""
-    data = evaluation.data
-    # Single precision forgives the last digits, which differ between processors.
-    digest = hashlib.sha256(np.ascontiguousarray(data.y_true, "<f4").data)
-    digest.update(str(data.y_true.shape).encode())
-    return digest.hexdigest()[:12]

@@ -76,7 +76,7 @@ class MinInvariance(AtLeast):
         limit: float,
         *,
         under: Any,
-        tolerance: float | None = None,
+        tolerance: float | str | None = None,
         confidence: float | None = None,
         **options: Any,
     ) -> None:
@@ -85,7 +85,7 @@ class MinInvariance(AtLeast):
         )
         self.under = _change(under)
         self.tolerance = (
-            None if tolerance is None else arguments.not_negative("tolerance", tolerance)
+            None if tolerance is None else arguments.Tolerance.parse("tolerance", tolerance)
         )
 
     def needs(self) -> RequiredOutputs:
@@ -100,8 +100,9 @@ class MinInvariance(AtLeast):
         if spec.uses_threshold:
             before, after = map(scorer_for(spec, target).view, (before, after))
         if target.is_numeric:
+            allowed = self.tolerance.of(before.y_pred) if self.tolerance else 0
             rounding = 1e-9 * before.y_true.std(0)
-            same = abs(after.y_pred - before.y_pred) <= (self.tolerance or 0) + rounding
+            same = abs(after.y_pred - before.y_pred) <= allowed + rounding
         elif self.tolerance is None:
             same = after.y_pred == before.y_pred
         else:

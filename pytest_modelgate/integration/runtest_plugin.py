@@ -114,6 +114,7 @@ class RuntestPlugin:
             return report
         if self._marks(item).is_gated or (gated_test and gated_test.results):
             result = _result(item, gated_test, report, error)
+            result.name_in_record = nodeids.record_name(item, self._shared.record.path.parent)[0]
             item.user_properties += junit.properties(result)
             setattr(report, REPORT_ATTRIBUTE, result.dumps())
         return report

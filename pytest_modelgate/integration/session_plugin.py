@@ -90,17 +90,21 @@ class SessionPlugin:
             options.record_mode(self._config),
             self._config.stash.get(COLLECTED_TESTS, None),
         )
-        claiming = [test for test in self._run.tests if test.pending and mode != "check"]
+        proposing = [test for test in self._run.tests if test.pending and mode != "check"]
         # A test that ran more than once, as under --dist=each, must have passed every time.
         unsound = {test.test for test in self._running.values()}
         unsound |= {test.test for test in self._ended if test.outcome != "passed"}
-        passed = [test for test in claiming if test.test not in unsound]
-        pending = [claim for test in passed for claim in test.pending]
-        is_gone = collected.is_gone if collected and not collected.has_errors else None
-        notices = update(self._record, mode, pending, is_gone)
+        passed = [test for test in proposing if test.test not in unsound]
+        pending = [each for test in passed for each in test.pending]
+        is_unused = (
+            collected.unused_entries(self._run.tests)
+            if collected and not collected.has_errors
+            else None
+        )
+        notices = update(self._record, mode, pending, is_unused)
         if collected and collected.has_errors:
             notices.append("  nothing was pruned, because of errors during collection")
-        if left := len(claiming) - len(passed):
+        if left := len(proposing) - len(passed):
             notices.append(f"  not recorded: {counted(left, 'test')} that did not pass")
         return notices
 

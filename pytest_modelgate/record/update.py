@@ -1,68 +1,94 @@
 """Changing the record, once, at the end of a run."""
 
-import hashlib
-import tempfile
-from collections.abc import Callable
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+lazy import fcntl
 
-from filelock import FileLock
+lazy from filelock import FileLock
 
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.record import json_file
-from pytest_modelgate.record.entries import Entry, Key, Mode, change_for
+from pytest_modelgate.record.entries import Entry, Key, Mode, change_for, refreshed
 from pytest_modelgate.results import PendingEntry
 from pytest_modelgate.utils.formatting import number
 
-_LOCK_SECONDS = 60
 _MOST_LISTED = 40
+_LOSSES = ("lowered", "replaced", "dropped")
 
 
 def update(
-    path: Path, mode: Mode, pending: list[PendingEntry], is_gone: Callable[[str], bool] | None
+    path: Path, mode: Mode, pending: list[PendingEntry], is_unused: Callable[[Key], bool] | None
 ) -> list[str]:
     """Returns what was done, in words."""
     _require_distinct(pending)
-    # Beside the record, the lock would be one more file in the user's repository.
-    name = hashlib.sha256(bytes(path.resolve())).hexdigest()[:16]
-    with FileLock(Path(tempfile.gettempdir(), f"modelgate-{name}.lock"), _LOCK_SECONDS, 0o666):
+    with _locked(path.resolve()):
         # Read again: another run may have written since this one began.
         entries = json_file.read(path)
-        changes = _apply(entries, mode, pending)
-        for key in [key for key in entries if is_gone and is_gone(key.test)]:
+        before = dict(entries)
+        changes = [change for each in pending for change in _apply(each, before, entries, mode)]
+        for key in [key for key in entries if is_unused and is_unused(key)]:
             changes.append(("dropped", f"{key}: {number(entries.pop(key).score)}"))
         if changes:
             json_file.write(path, entries)
     kinds = [kind for kind, _ in changes]
     totals = ", ".join(f"{kinds.count(kind):,} {kind}" for kind in dict.fromkeys(kinds))
     # What was lost matters most, so it is never among those left unlisted.
-    changes.sort(key=lambda change: change[0] not in ("lowered", "dropped"))
-    most = max(_MOST_LISTED, kinds.count("lowered") + kinds.count("dropped"))
+    changes.sort(key=lambda change: change[0] not in _LOSSES)
+    most = max(_MOST_LISTED, sum(map(kinds.count, _LOSSES)))
     lines = [f"  {kind} {what}" for kind, what in changes[:most]]
     lines += [f"  and {len(changes) - most:,} more"] * (len(changes) > most)
     return [f"{path.name}: {totals or 'nothing to change'}", *lines]
 
 
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """The lock is where every run can see it, and leaves no file in the user's repository."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if sys.platform == "win32":
+        with FileLock(path.with_name(f".{path.name}.lock")):
+            yield
+        return
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(folder)
+
+
 def _apply(
-    entries: dict[Key, Entry], mode: Mode, pending: list[PendingEntry]
-) -> list[tuple[str, str]]:
-    changes: list[tuple[str, str]] = []
-    for claim in pending:
-        key, now = Key(*claim.key), Entry(**claim.entry)
-        before = entries.get(key)
-        if change := change_for(before, now, claim.sign, claim.tolerance, mode):
-            was = "" if before is None else f"{number(before.score, now.score)} -> "
-            changes.append(
-                (change, f"{key}: {was}{number(now.score, before.score if before else None)}")
-            )
-            entries[key] = now
-    return changes
+    pending: PendingEntry, before: dict[Key, Entry], entries: dict[Key, Entry], mode: Mode
+) -> Iterator[tuple[str, str]]:
+    key = Key(*pending.key)
+    if pending.score is None and key in entries:
+        yield "dropped", f"{key}: {number(entries.pop(key).score)}"
+    if pending.old_key and key not in entries and (old := Key(*pending.old_key)) in before:
+        entries[key] = before[old]
+        entries.pop(old, None)
+        yield "moved", f"{old} -> {key}"
+    if pending.entry is None:
+        return
+    recorded, now = entries.get(key), Entry(**pending.entry)
+    change = change_for(
+        None if pending.replaces else recorded, now, pending.sign, pending.least_gain, mode
+    )
+    if recorded and change == "refreshed" and mode != "accept":
+        now = refreshed(recorded, now, pending.sign)
+    if change and now != recorded:
+        entries[key] = now
+        shown = number(now.score, recorded.score if recorded else None)
+        if recorded and recorded.score != now.score:
+            shown = f"{number(recorded.score, now.score)} -> {shown}"
+        yield "replaced" if pending.replaces else change, f"{key}: {shown}"
 
 
 def _require_distinct(pending: list[PendingEntry]) -> None:
-    seen: dict[Key, PendingEntry] = {}
-    for claim in pending:
-        key = Key(*claim.key)
-        if seen.setdefault(key, claim).entry != claim.entry:
+    scores: dict[Key, float | None] = {}
+    for each in pending:
+        if scores.setdefault(key := Key(*each.key), each.score) != each.score:
             raise GateUsageError(
                 f"Several parameters of one test would share the entry {key}. "
                 "Give the parameters ids=, or each evaluation a name of its own."

@@ -1,8 +1,10 @@
 """Checks on the plain values that users type into markers and calls."""
 
 import math
+import re
 from collections.abc import Collection, Iterable
 from numbers import Real
+from typing import Any, NamedTuple
 
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.utils.formatting import did_you_mean
@@ -70,3 +72,24 @@ def only_known(given: Iterable[str], known: Collection[str]) -> None:
         if name not in known:
             advice = did_you_mean(name, known) or f" The options here: {', '.join(known)}."
             raise GateUsageError(f"{name}= is not an option here.{advice}")
+
+
+class Tolerance(NamedTuple):
+    """A distance in a score's own units, or a share of the score, as "2%" gives."""
+
+    size: float
+    is_relative: bool = False
+
+    @classmethod
+    def parse(cls, name: str, value: object) -> Tolerance:
+        if not (isinstance(value, str) and (found := re.fullmatch(r" *(\d*\.?\d+) *% *", value))):
+            return cls(not_negative(name, value))
+        if float(found[1]) >= 100 and name != "margin":
+            raise GateUsageError(f"A {name} of {value} allows anything. Choose one below 100%.")
+        return cls(float(found[1]) / 100, True)
+
+    def of[T: Any](self, reference: T) -> T | float:
+        return self.size * abs(reference) if self.is_relative else self.size
+
+    def __str__(self) -> str:
+        return f"{100 * self.size:g}%" if self.is_relative else f"{self.size:g}"
