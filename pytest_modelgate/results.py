@@ -49,6 +49,8 @@ class Verdict:
     part: str | None = None
     parts: list[Part] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # Why a comparison failed: what differs from the record, and where most was lost.
+    causes: list[str] = field(default_factory=list)
     # Where the score is of one of two classes.
     positive_class: str | None = None
     # The rest is for drawing it. The marker, with what it measures if its name does not say.

@@ -25,6 +25,7 @@ class Binned:
         self.name = name
         ordered = values.dtype.kind in "iufmM" or pd.api.types.infer_dtype(values) in _ORDERED
         which, distinct = pd.factorize(values, sort=ordered)
+        self.is_ordered = ordered
         self.exact = not ordered or len(distinct) <= _MOST_EXACT_NUMBERS
         if ordered:
             first = np.arange(len(distinct))

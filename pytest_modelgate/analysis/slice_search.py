@@ -92,7 +92,7 @@ def _losses(whole: Score, limit: float) -> tuple[Array, Array]:
         )
         loss = direction(whole) * (part.sum() / max(mass.sum(), 1) * mass - part)
         return (loss - limit / 2 * mass) * sample.weights, mass * sample.weights
-    loss, mass = _row_losses(whole), sample.weights
+    loss, mass = row_losses(whole), sample.weights
     # Cap the losses, or a few extreme predictions would outweigh a slice that is weak throughout.
     if ceiling := np.sort(loss)[-min(_CAPPED_ROWS, len(loss))]:
         loss = np.minimum(loss, ceiling)
@@ -105,7 +105,7 @@ def _losses(whole: Score, limit: float) -> tuple[Array, Array]:
     return (loss - usual - allowance) * mass, mass
 
 
-def _row_losses(whole: Score) -> Array:
+def row_losses(whole: Score) -> Array:
     sample, metric = whole.sample, whole.metric
     if metric.family == "mean" and metric.name != "calibration_error":
         return np.asarray(whole.scorer.formula(sample)[0].reshape(len(sample), -1).mean(1))

@@ -86,6 +86,7 @@ class LimitCheck:
     reference: float | None = None
     reference_name: str | None = None
     notes: list[str] = field(default_factory=list)
+    causes: list[str] = field(default_factory=list)
 
     @property
     def _judged(self) -> float:
@@ -136,5 +137,6 @@ class LimitCheck:
             self.reference,
             self.reference_name,
             notes=self.notes,
+            causes=self.causes,
             at_least=self.sign > 0,
         )

@@ -26,6 +26,8 @@ from pytest_modelgate.models.registry import is_fitted
 from pytest_modelgate.results import Verdict
 from pytest_modelgate.utils import arguments
 from pytest_modelgate.utils.formatting import counted, number
+from pytest_modelgate.utils.user_code import quietly
+lazy from pytest_modelgate.analysis.largest_losses import fold_scores, worst_folds, worst_slices
 lazy from pytest_modelgate.evaluation import baselines
 
 
@@ -59,6 +61,22 @@ class _AgainstBaseline(MetricGate):
     ) -> Score:
         baseline = self._baseline_for(evaluation, context)
         return subgroup.of(baselines.paired_score(baseline, evaluation, subgroup.spec))
+
+    def judge_subgroups(
+        self, subgroups: list[Subgroup], evaluation: EvaluatedModel, context: Context
+    ) -> Verdict:
+        verdict = super().judge_subgroups(subgroups, evaluation, context)
+        if self.baseline is not None and verdict.result == "failed" and not verdict.part:
+            score, other = (
+                subgroups[0].score,
+                self._baseline_score(subgroups[0], evaluation, context),
+            )
+            # It only explains a failure, so it must not hide one.
+            with suppress(Exception), quietly():
+                verdict.causes += worst_slices(score, other, evaluation.data, show_values=False)
+            if evaluation.split.time is not None and other.folds == score.folds:
+                verdict.causes += worst_folds(fold_scores(other, evaluation), score, evaluation)
+        return verdict
 
     @property
     def _baseline_name(self) -> str:
@@ -224,7 +242,7 @@ class NoWorseThan(_AgainstBaseline):
             verdict.notes += [
                 f"{self._baseline_name} has fallen from {number(fall.reference or 0)}"
             ]
-            verdict.notes += fall.notes[1:]
+            verdict.causes = fall.causes
         return verdict
 
     def _check_baseline(self, evaluation: EvaluatedModel, context: Context) -> LimitCheck | None:

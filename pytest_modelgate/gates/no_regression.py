@@ -17,9 +17,10 @@ from pytest_modelgate.record.lookup import RecordOfTest
 from pytest_modelgate.results import PendingEntry, Verdict
 from pytest_modelgate.utils.arguments import Tolerance
 from pytest_modelgate.utils.formatting import listed, number
+lazy from pytest_modelgate.analysis.largest_losses import worst_folds
 lazy from pytest_modelgate.record.what_changed import what_changed
 
-_MOST_CAUSES = 5
+_MOST_CAUSES = 4
 
 
 class NoRegression(MetricGate):
@@ -181,9 +182,13 @@ def _explain(
         return
     if recorded.setup is not None:
         causes = what_changed(recorded, record_entry.explained(now, subgroup, evaluation))
-        more = ["and more"] * (len(causes) > _MOST_CAUSES)
+        if len(causes) > _MOST_CAUSES:
+            causes[_MOST_CAUSES - 1 :] = [listed(causes[_MOST_CAUSES - 1 :], 2)]
         nothing = "nothing that the record knows of; look at the code that makes the predictions"
-        check.notes.append(f"what changed: {'; '.join(causes[:_MOST_CAUSES] + more) or nothing}")
+        check.causes = [f"what changed: {cause}" for cause in causes or [nothing]]
+    if recorded.folds and (recorded.targets, recorded.split) == (now.targets, now.split):
+        before = list(map(float, recorded.folds.split()))
+        check.causes += worst_folds(before, subgroup.score, evaluation)
     never = "--modelgate-update never lowers an entry. " * (record.record.mode == "update")
     accept = f"{never}If the drop is intended: {record.command('accept')}"
     check.advice = f"{check.advice} {accept}".lstrip()

@@ -19,6 +19,7 @@ from pytest_modelgate.gates.training_noise import seed_scores
 from pytest_modelgate.metrics.score import Score
 from pytest_modelgate.record.entries import Entry, rounded
 from pytest_modelgate.utils.formatting import number
+lazy from pytest_modelgate.analysis.largest_losses import fold_scores
 lazy from pytest_modelgate.analysis.recorded_setup import setup_of
 
 _BLOCKS, _FEWEST_BLOCKS = 20, 5
@@ -64,7 +65,8 @@ def explained(entry: Entry, subgroup: Subgroup, evaluation: EvaluatedModel) -> E
     with suppress(GateUsageError):
         dummy = strongest_dummy(evaluation, subgroup.score, subgroup.which)[1]
         entry = entry._replace(dummy=rounded(dummy.value, 4))
-    return entry._replace(setup=setup_of(evaluation))
+    folds = " ".join(f"{each:.4g}" for each in fold_scores(subgroup.score, evaluation))
+    return entry._replace(folds=folds or None, setup=setup_of(evaluation))
 
 
 def with_seeds(entry: Entry, subgroup: Subgroup, evaluation: EvaluatedModel) -> Entry:

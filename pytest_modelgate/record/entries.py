@@ -33,6 +33,7 @@ class Entry(NamedTuple):
     dummy: float | None = None
     target_spread: float | None = None
     blocks: str | None = None
+    folds: str | None = None
     seed_mean: float | None = None
     seed_spread: float | None = None
     # Where `score` was kept from an earlier run: its own error, and the score of the other fields.

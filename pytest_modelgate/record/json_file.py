@@ -14,9 +14,10 @@ from pytest_modelgate.utils.atomic_write import replace_file
 VERSION = 2
 _FIELDS = (*Key._fields, *Entry._fields)
 _REQUIRED = {*Key._fields, "score", "split", "targets"}
-_TEXTS = {*Key._fields, "split", "targets", "blocks", "gate", "setup"}
+_TEXTS = {*Key._fields, "split", "targets", "blocks", "folds", "gate", "setup"}
 _SIZES = {"error", "rows", "target_spread", "seed_spread", "score_error", "tolerance"}
 _BLOCKS = re.compile(r"-?\d{1,6}( -?\d{1,6}){19}")
+_NUMBERS = re.compile(r"(-?\d+(\.\d+)?(e[-+]\d+)?( |$))+")
 
 
 def read(path: Path) -> dict[Key, Entry]:
@@ -100,6 +101,8 @@ def _entry(fields: Any, number: int, setups: dict[str, Setup]) -> tuple[Key, Ent
             raise wrong(f'"{name}" cannot be negative')
     if "blocks" in values and not _BLOCKS.fullmatch(values["blocks"]):
         raise wrong('"blocks" must be 20 whole numbers')
+    if "folds" in values and not _NUMBERS.fullmatch(values["folds"]):
+        raise wrong('"folds" must be numbers with spaces between them')
     key = Key(*map(values.pop, Key._fields))
     # A setup that a merge has lost costs only the explanation of a failure.
     values["setup"] = setups.get(values.get("setup", ""))

@@ -10,6 +10,7 @@ def failure_text(evaluations: list[EvaluationResult]) -> str:
         missed = [verdict for verdict in evaluation.verdicts if verdict.result == "failed"]
         for verdict in missed:
             lines.append(f"{verdict.gate}: {verdict.message}")
+            lines += [f"  {cause}" for cause in verdict.causes]
             said = f"{verdict.message} {verdict.reference_name}: {number(verdict.reference or 0)}"
             lines += [f"  {note}" for note in verdict.notes if note not in said]
         if missed:
