@@ -1,31 +1,52 @@
 """How often `no_regression` is red for a harmless change, and for a harmful one."""
 
+import json
 import tempfile
 from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import public_data
 import pytest
-from sklearn.base import is_classifier
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-from sklearn.feature_selection import f_classif, f_regression
-from sklearn.linear_model import LogisticRegression, Ridge
+from lightgbm import LGBMClassifier, LGBMRegressor
+from sklearn import ensemble, linear_model, neural_network
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from tabulate import tabulate
 from through_pytest import share, verdicts
+from xgboost import XGBClassifier, XGBRegressor
 
-SEEDS, MOST_ROWS = 6, 3000
-HARMLESS = ("new seed", "column order", "row order", "2% more rows")
-HARMFUL = ("best features lost", "noisy labels", "underfitting")
-# Data set: (the metric, whether it has classes).
+SAMPLES, TRIES, MOST_ROWS = 1, 4, 3000
+# Harm is a zeroed feature, and its size is the share of the lead over a dummy that is lost.
+SUBTLE, GROSS = 0.03, 0.15
+# Data set: (two metrics, whether it has classes).
 DATA = {
-    "pima": ("roc_auc", True),
-    "mammography": ("average_precision", True),
-    "adult": ("f1", True),
-    "housing": ("rmse", False),
-    "bike": ("mae", False),
+    "pima": ("roc_auc", "f1", True),
+    "mammography": ("roc_auc", "average_precision", True),
+    "adult": ("roc_auc", "f1", True),
+    "housing": ("rmse", "mae", False),
+    "bike": ("rmse", "mae", False),
+}
+TASKS = [*((name, "shuffled") for name in DATA), ("housing", "grouped"), ("bike", "time")]
+_BOOSTING = {"n_estimators": 40, "subsample": 0.7, "colsample_bytree": 0.7, "n_jobs": 1}
+# Name: (the classifier, the regressor, their parameters).
+MODELS = {
+    "linear": (linear_model.LogisticRegression, linear_model.Ridge, {}),
+    "LightGBM": (LGBMClassifier, LGBMRegressor, _BOOSTING | {"subsample_freq": 1, "verbose": -1}),
+    "XGBoost": (XGBClassifier, XGBRegressor, _BOOSTING | {"max_depth": 4}),
+    "forest": (
+        ensemble.RandomForestClassifier,
+        ensemble.RandomForestRegressor,
+        {"n_estimators": 15, "min_samples_leaf": 3, "max_features": "sqrt"},
+    ),
+    "SGD": (linear_model.SGDClassifier, linear_model.SGDRegressor, {}),
+    "MLP": (
+        neural_network.MLPClassifier,
+        neural_network.MLPRegressor,
+        {"hidden_layer_sizes": 16, "max_iter": 15, "learning_rate_init": 0.01},
+    ),
 }
 UPDATES, CHECKS, HISTORIES, FRESH_ROWS = 26, 10, 100, 1000
 
@@ -38,58 +59,63 @@ def numbers(name):
 
 
 def model_for(name, kind, seed):
-    has_classes = DATA[name][1]
-    if kind == "underfit":
-        tree = DecisionTreeClassifier if has_classes else DecisionTreeRegressor
-        return tree(max_depth=1, max_features=2, random_state=seed)
-    if kind == "forest":
-        forest = RandomForestClassifier if has_classes else RandomForestRegressor
-        return forest(30, min_samples_leaf=3, max_features="sqrt", random_state=seed)
-    return make_pipeline(StandardScaler(), LogisticRegression() if has_classes else Ridge())
+    classifier, regressor, parameters = MODELS[kind]
+    model = (classifier if DATA[name][2] else regressor)(**parameters, random_state=seed)
+    if kind == "MLP" and not DATA[name][2]:
+        model = TransformedTargetRegressor(model, transformer=StandardScaler())
+    return make_pipeline(StandardScaler(), model) if kind in ("linear", "SGD", "MLP") else model
 
 
-def changed(name, kind, seed, change, modelgate):
+def evaluate(name, split, kind, sample, change, which, modelgate):
     X, y = numbers(name)
-    random = np.random.default_rng(seed)
-    order = random.permutation(len(y))
-    count = min(MOST_ROWS, int(len(y) / 1.02))
-    rows = order[: int(count * 1.02) if change == "2% more rows" else count]
-    rows = random.permutation(rows) if change == "row order" else rows
+    rows = np.sort(np.random.default_rng(sample).permutation(len(y))[:MOST_ROWS])
     X, y = X[rows], y[rows]
-    model = model_for(
-        name, "underfit" if change == "underfitting" else kind, seed + (change == "new seed")
-    )
+    folds = {"time": rows} if split == "time" else {}
+    if split == "grouped":
+        folds = {"groups": np.unique(np.round(X[:, :2] * 2), axis=0, return_inverse=True)[1]}
     if change == "column order":
-        X = X[:, random.permutation(X.shape[1])]
-    if change == "best features lost":
-        strength = (f_classif if is_classifier(model) else f_regression)(X, y)[0]
-        X = X[:, np.argsort(strength)[: -(X.shape[1] // 3 + 1)]]
-    if change == "noisy labels":
-        spoilt = random.choice(len(y), len(y) * 3 // 10, replace=False)
-        y[spoilt] = y[random.permutation(spoilt)]
-    modelgate.cross_validate(model, X, y)
+        X = X[:, np.random.default_rng(which).permutation(X.shape[1])]
+    if change == "zeroed":
+        X[:, which] = 0
+    seed = 100 * sample + (which + 1 if change == "new seed" else 0)
+    modelgate.cross_validate(model_for(name, kind, seed), X, y, **folds)
 
 
-def red_by_change():
-    def cases(change):
+def outcomes():
+    """A row for each changed model: whether it was red, and the share of its lead that it lost."""
+    every = [(*task, kind, n) for task in TASKS for kind in MODELS for n in range(SAMPLES)]
+
+    def cases(change, which):
         return {
-            f"{name}-{kind}-{seed}": (
-                [pytest.mark.no_regression(metric)],
-                partial(changed, name, kind, seed, change),
+            "-".join(map(str, case)): (
+                [pytest.mark.no_regression(*DATA[case[0]][:2])],
+                partial(evaluate, *case, change, which),
             )
-            for name, (metric, _) in DATA.items()
-            for kind in ("linear", "forest")
-            for seed in range(SEEDS)
+            for case in every
+            if change != "zeroed" or which < numbers(case[0])[0].shape[1]
         }
 
+    widest = max(numbers(name)[0].shape[1] for name in DATA)
+    changes = {"new seed": TRIES, "column order": TRIES, "zeroed": widest}
     with tempfile.TemporaryDirectory() as folder:
-        verdicts(folder, cases(None), "--modelgate-update")
-        red = {}
-        for change in (*HARMLESS, *HARMFUL):
-            # A new seed draws new folds too, which is all that it can do to a linear model.
-            seed = ["-o", "modelgate_seed=1"] if change == "new seed" else []
-            red[change] = share(verdicts(folder, cases(change), *seed), "failed")
-    return red, len(cases(None))
+        verdicts(folder, cases(None, 0), "--modelgate-update")
+        entries = json.loads(Path(folder, "modelgate-scores.json").read_bytes())["scores"]
+        recorded = {(e["test"].partition("[")[2][:-1], e["metric"]): e for e in entries}
+        for change, count in changes.items():
+            for which in range(count):
+                for case, found in verdicts(folder, cases(change, which)).items():
+                    for verdict in found:
+                        entry = recorded[case, verdict["metric"]]
+                        before = entry.get("seed_mean", entry["score"])
+                        yield {
+                            "case": case,
+                            "model": case.split("-")[2],
+                            "metric": verdict["metric"],
+                            "change": change,
+                            "red": verdict["result"] == "failed",
+                            "lost": (before - verdict["score"]) / (before - entry["dummy"]),
+                            "seeds": entry.get("seed_spread", 0) / abs(before - entry["dummy"]),
+                        }
 
 
 @cache
@@ -99,7 +125,7 @@ def unchanged_model(name):
     order = np.random.default_rng(0).permutation(len(y))
     train, rest = order[:MOST_ROWS], order[MOST_ROWS:]
     model = model_for(name, "forest", 0).fit(X[train], y[train])
-    scores = model.predict_proba(X[rest]) if DATA[name][1] else None
+    scores = model.predict_proba(X[rest]) if DATA[name][2] else None
     return y[rest], model.predict(X[rest]), scores
 
 
@@ -116,7 +142,7 @@ def red_on_fresh_rows():
     def cases(week):
         return {
             f"{name}-{history}": (
-                [pytest.mark.no_regression(DATA[name][0])],
+                [pytest.mark.no_regression(DATA[name][1])],
                 partial(fresh_rows, name, history, week),
             )
             for name in ("mammography", "adult", "housing", "bike")
@@ -132,10 +158,15 @@ def red_on_fresh_rows():
 
 def main():
     public_data.folder()
-    red, each = red_by_change()
-    rows = [[change, each, red[change]] for change in red]
-    for title, changes in {"All harmless": HARMLESS, "All harmful": HARMFUL}.items():
-        rows.append([title, each * len(changes), np.mean([red[change] for change in changes])])
+    runs = pd.DataFrame(outcomes())
+    harmless, harmed = runs[runs.change != "zeroed"], runs[runs.change == "zeroed"]
+    parts = {
+        "A new seed or column order": harmless,
+        **{f"The same, {name}": each for name, each in harmless.groupby("model")},
+        "Subtle harm": harmed[harmed.lost.between(SUBTLE, GROSS)],
+        "Gross harm": harmed[harmed.lost > GROSS],
+    }
+    rows = [[title, len(each), each.red.mean()] for title, each in parts.items()]
     rows.append(
         [f"Fresh rows after {UPDATES} updates", 4 * HISTORIES * CHECKS, red_on_fresh_rows()]
     )

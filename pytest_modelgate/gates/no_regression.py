@@ -3,6 +3,7 @@
 from typing import Any
 
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
+from pytest_modelgate.evaluation.other_seeds import SEEDS
 from pytest_modelgate.exceptions import GateUsageError, UndefinedScore
 from pytest_modelgate.gates import record_entry
 from pytest_modelgate.gates.base import Context, LimitCheck
@@ -126,6 +127,9 @@ def check_entry(
     else:
         allowances = record_entry.allowances(recorded, now, subgroup)
         pending.least_gain = least_gain(recorded, now, allowances[-1].drop)
+        if not subgroup.small and record_entry.is_close(recorded, now, allowances[0], sign):
+            now = record_entry.with_seeds(now, subgroup, evaluation)
+            allowances = record_entry.allowances(recorded, now, subgroup)
         checks = [_capped(each, subgroup, evaluation, now) for each in allowances]
         check = min(checks, key=lambda each: (each.holds, each.margin))
     if not check.holds and mode == "accept":
@@ -152,6 +156,10 @@ def _against(allowance: Allowance, subgroup: Subgroup, now: Entry) -> LimitCheck
         reference_name="record",
         notes=[f"record: {number(reference)}"],
     )
+    if now.seed_mean is not None:
+        check.value = now.seed_mean
+        check.notes.append(f"mean of {SEEDS} seeds")
+        return check
     # The record is rounded, so the score is rounded the same way to compare with it.
     check.excused = (not drop or not check.holds) and sign * (now.score - check.limit) >= 0
     return check
@@ -161,7 +169,7 @@ def _capped(
     allowance: Allowance, subgroup: Subgroup, evaluation: EvaluatedModel, now: Entry
 ) -> LimitCheck:
     check = _against(allowance, subgroup, now)
-    if now.score == allowance.reference:
+    if allowance.reference in (now.score, now.seed_mean):
         return check
     return cap_margin_of_error(check, subgroup, evaluation, lambda: float(allowance.row_level))
 

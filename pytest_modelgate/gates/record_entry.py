@@ -15,15 +15,18 @@ from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
 from pytest_modelgate.evaluation.other_seeds import SEEDS
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.gates.subgroups import Subgroup
-from pytest_modelgate.gates.training_noise import seed_scores
+from pytest_modelgate.gates.training_noise import scores_under_other_seeds
 from pytest_modelgate.metrics.score import Score
 from pytest_modelgate.record.entries import Entry, rounded
 from pytest_modelgate.utils.formatting import number
+from pytest_modelgate.utils.typing import Array
 lazy from pytest_modelgate.analysis.largest_losses import fold_scores
 lazy from pytest_modelgate.analysis.recorded_setup import setup_of
 
 _BLOCKS, _FEWEST_BLOCKS = 20, 5
 _DOUBT = 0.025
+# Means over seeds are a second chance to fail, so they are held to a higher level.
+_DOUBT_OF_MEANS = 0.01
 # One wild prediction inflates a standard error, so neither of two counts as far above the other.
 _MOST_TIMES_WIDER = 5
 # Keeps a library's change in rounding from being significant.
@@ -45,9 +48,6 @@ def entry_for(score: Score, evaluation: EvaluatedModel, paired: bool, gate: str 
     score = _with_enough_blocks(score)
     error = rounded(score.required_error() if paired else score.error or 0, 3)
     targets, spread = _described_targets(evaluation)
-    blocks = None
-    if paired:
-        blocks = " ".join(str(round(100 * each / (error or 1))) for each in _deviations(score))
     return Entry(
         rounded(score.value),
         evaluation.split.description,
@@ -55,7 +55,7 @@ def entry_for(score: Score, evaluation: EvaluatedModel, paired: bool, gate: str 
         error,
         score.distinct_rows,
         target_spread=spread,
-        blocks=blocks,
+        blocks=_blocks([score], error) if paired else None,
         gate=gate,
     )
 
@@ -70,25 +70,47 @@ def explained(entry: Entry, subgroup: Subgroup, evaluation: EvaluatedModel) -> E
 
 
 def with_seeds(entry: Entry, subgroup: Subgroup, evaluation: EvaluatedModel) -> Entry:
-    values = seed_scores(evaluation, subgroup, evaluation, subgroup.score.value)
+    scores = [subgroup.score, *scores_under_other_seeds(evaluation, subgroup, evaluation)]
+    values = [each.value for each in scores]
     if len(set(map(rounded, values))) == 1:
         return entry
-    return entry._replace(seed_mean=rounded(fmean(values)), seed_spread=rounded(stdev(values), 3))
+    return entry._replace(
+        seed_mean=rounded(fmean(values)),
+        seed_spread=rounded(stdev(values), 3),
+        blocks=_blocks(list(map(_with_enough_blocks, scores)), entry.error or 0),
+    )
+
+
+def is_close(recorded: Entry, now: Entry, allowed: Allowance, sign: int) -> bool:
+    """Whether the drop could be either harm or an unlucky seed, so that more seeds would tell."""
+    if not recorded.seed_spread or not _are_paired(recorded, now):
+        return False
+    least = max(recorded.seed_spread / 2, _LEAST_SHARE_OF_THE_ERROR * (recorded.error or 0))
+    is_unchanged = now.score in (recorded.score, recorded.latest)
+    return not is_unchanged and least < sign * (allowed.reference - now.score) < 2 * allowed.drop
+
+
+def _are_paired(recorded: Entry, now: Entry) -> bool:
+    return bool(recorded.blocks) and recorded.targets == now.targets
 
 
 def allowances(recorded: Entry, now: Entry, subgroup: Subgroup) -> list[Allowance]:
-    """The score must keep up with each of these."""
-    score, level = _with_enough_blocks(subgroup.score), 1 - _DOUBT / subgroup.among
+    """The score, or its mean over seeds if `now` has one, must keep up with each of these."""
+    doubt = _DOUBT if now.seed_mean is None else _DOUBT_OF_MEANS
+    score, level = _with_enough_blocks(subgroup.score), 1 - doubt / subgroup.among
     error, spread = score.required_error(), recorded.seed_spread or 0
     dof = min(score.dof, _BLOCKS - 1)
     row_error = score.row_by_row().required_error
     found = []
-    if recorded.blocks and recorded.error is not None and recorded.targets == now.targets:
-        before = np.array(recorded.blocks.split(), float) * recorded.error / 100
-        paired = float(np.linalg.norm(_deviations(score) - before))
+    if _are_paired(recorded, now) and recorded.error is not None:
+        paired = float(np.linalg.norm(_deviations(now) - _deviations(recorded)))
         paired = min(paired, _MOST_TIMES_WIDER * min(error, recorded.error))
         of_rows = stdtrit(dof, level) * max(paired, score.least_error)
         of_seeds = stdtrit(SEEDS - 1, level) * spread * math.sqrt(1 + 1 / SEEDS)
+        if now.seed_spread is not None:
+            # A model that has become erratic must not excuse itself.
+            both = math.hypot(spread, min(now.seed_spread, 2 * spread))
+            of_seeds = stdtrit(2 * (SEEDS - 1), level) * both / math.sqrt(SEEDS)
         drop = max(of_rows, of_seeds, _LEAST_SHARE_OF_THE_ERROR * recorded.error)
         known = (recorded.seed_mean, recorded.latest, recorded.score)
         reference = next(each for each in known if each is not None)
@@ -127,10 +149,16 @@ def _with_enough_blocks(score: Score) -> Score:
     return score.row_by_row() if score.dof + 1 < _FEWEST_BLOCKS else score
 
 
-def _deviations(score: Score) -> np.ndarray:
-    """How far each of 20 blocks of rows moves the score."""
-    fine = score.deviations.get("folds", score.deviations.get("rows"))
-    return np.asarray(np.reshape(fine, (-1, _BLOCKS)).sum(0))  # type: ignore[arg-type]
+def _blocks(scores: list[Score], error: float) -> str:
+    """How far each of 20 blocks of rows moves these scores on average, in percent of `error`."""
+    fine = [each.deviations["folds" if "folds" in each.deviations else "rows"] for each in scores]
+    moves = np.mean(fine, 0).reshape(-1, _BLOCKS).sum(0)
+    return " ".join(str(round(100 * each / (error or 1))) for each in moves)
+
+
+def _deviations(entry: Entry) -> Array:
+    percent = np.array((entry.blocks or "").split(), float)
+    return np.asarray(percent * (entry.error or 0) / 100)
 
 
 def _described_targets(evaluation: EvaluatedModel) -> tuple[str, float | None]:

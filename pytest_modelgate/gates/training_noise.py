@@ -12,18 +12,19 @@ from pytest_modelgate.evaluation.other_seeds import under_other_seeds
 from pytest_modelgate.exceptions import UndefinedScore
 from pytest_modelgate.gates.base import LimitCheck
 from pytest_modelgate.gates.subgroups import Subgroup
+from pytest_modelgate.metrics.score import Score
 from pytest_modelgate.utils.formatting import number
 
 
-def seed_scores(
-    model: EvaluatedModel, subgroup: Subgroup, evaluation: EvaluatedModel, first: float
-) -> list[float]:
-    """The model's scores on a subgroup of `evaluation`, one for each seed."""
-    values = [first]
+def scores_under_other_seeds(
+    model: EvaluatedModel, subgroup: Subgroup, evaluation: EvaluatedModel
+) -> list[Score]:
+    """The model's scores on a subgroup of `evaluation`."""
+    scores = []
     for other in under_other_seeds(model, subgroup.spec):
         with suppress(UndefinedScore):
-            values.append(subgroup.of(paired_score(other, evaluation, subgroup.spec)).value)
-    return values
+            scores.append(subgroup.of(paired_score(other, evaluation, subgroup.spec)))
+    return scores
 
 
 def average_over_seeds(
@@ -37,11 +38,13 @@ def average_over_seeds(
 
     Returns the margin of error that the seeds leave, which is 0 if there are none to try.
     """
-    if subgroup.small or check.margin > margin_of_error / 2:
+    # A lead can be a lucky seed, and seeds seldom move a score by more than two standard errors.
+    close = max(margin_of_error / 2, 2 * (check.error or 0) if check.strict else 0)
+    if subgroup.small or check.margin > close:
         return 0.0
     assert check.reference is not None
     ours, theirs = (
-        seed_scores(model, subgroup, models[0], first)
+        [first, *(each.value for each in scores_under_other_seeds(model, subgroup, models[0]))]
         for model, first in zip(models, (check.value, check.reference), strict=True)
     )
     varied = [each for each in (ours, theirs) if len(set(each)) > 1]

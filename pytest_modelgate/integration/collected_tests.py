@@ -67,8 +67,11 @@ class CollectedTests:
         # A gate that was missed may not have reached all its entries.
         unsure = {test.name_in_record for test in results if test.needs_attention or test.error}
         ran = self._members[""] - unsure
+        inherited = {Key(*each.old_key) for t in results for each in t.pending if each.old_key}
 
         def is_unused(key: Key) -> bool:
+            if key in inherited:
+                return False
             if key.test in ran:
                 # An evaluation of another name may be made only where some library is installed.
                 return key not in used and (self._accepting or (key.test, key.metric) not in gated)

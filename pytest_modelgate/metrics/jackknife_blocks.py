@@ -50,8 +50,9 @@ class Blocks:
         units = np.arange(self.rows) if self.groups is None else self.groups
         in_use = np.flatnonzero(np.bincount(units[self.tested]))
         dealt = (np.arange(len(in_use)) % MANY).astype(np.int8)
-        # A fixed seed, so that any two evaluations put the same rows in the same blocks.
-        np.random.default_rng(0).shuffle(dealt)
+        # The record compares block by block, so this uses the generator that NumPy never changes,
+        # with a seed that no user has shuffled their own rows with.
+        np.random.RandomState(list(b"jackknife")).shuffle(dealt)
         block_of_unit = np.zeros(units.max() + 1, np.int8)
         block_of_unit[in_use] = dealt
         return np.asarray(block_of_unit[units])

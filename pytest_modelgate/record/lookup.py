@@ -84,6 +84,8 @@ class RecordOfTest:
         for part in (_parameters, lambda k: k.name, lambda k: k.test.rpartition("::")[2]):
             orphans = [each for each in orphans if part(each) == part(key)] or orphans
         if len(orphans) > 1 and self.record.mode != "accept":
+            for each in orphans:  # So that they are not pruned before the user has chosen.
+                self.pending[each] = PendingEntry(list(key), now.score, old_key=list(each))
             raise GateUsageError(
                 f"The record has no entry for {key}, and several of tests that no longer exist "
                 f"could be its own: {listed(orphans, 4)}. If one is, rename it in "

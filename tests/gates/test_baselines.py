@@ -320,7 +320,7 @@ def test_a_comparison_is_ranked_and_only_a_clear_loser_is_not_best(judge):
     outcome = judge(
         lambda modelgate: modelgate.compare(models, X, y),
         *(mark.is_best(name, "accuracy") for name in models),
-    ).assert_missed("among 2 rivals")
+    ).assert_missed("Over 5 seeds, knn")
     results = {each["model"]: each["verdicts"][0]["result"] for each in outcome.evaluations}
     assert results == {"stump": "failed", "knn": "passed", "knn7": "passed"}
     assert [each["rank"] for each in outcome.evaluations if each["model"] == "stump"] == [3]

@@ -7,15 +7,16 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from suites import RECORD, suite
+from suites import RECORD, entries, suite
 
 from pytest_modelgate import GateUsageError
 from pytest_modelgate.record import json_file
 from pytest_modelgate.record.entries import Entry, Key
 
 VERSION_1 = Path(__file__).parent / "released" / "version-1.json"
+VERSION_2 = VERSION_1.with_stem("version-2")
 TEXT = VERSION_1.read_text(encoding="utf-8")
-# The tests that version-1.json was written for.
+# The tests that the files in released/ were written for.
 SOURCE = suite("""
     @mark.no_regression("accuracy")
     def test_labels(modelgate): scored(modelgate, name="größe")
@@ -26,17 +27,40 @@ SOURCE = suite("""
 """)
 
 
-def test_a_version_1_record_is_still_obeyed(run):
-    shutil.copy(VERSION_1, RECORD)
+@pytest.mark.parametrize("released", [VERSION_1, VERSION_2], ids=["1", "2"])
+def test_a_record_of_each_version_is_still_obeyed(run, released):
+    shutil.copy(released, RECORD)
     outcome = run(source=SOURCE).assert_outcomes(passed=2)
     assert [len(verdict["notes"]) for verdict in outcome.verdicts] == [1, 1, 1]
     assert outcome.verdicts[0]["reference"] == 0.9
     run(source=SOURCE.replace("name=", "0.8, name=")).assert_outcomes(passed=1, failed=1)
 
 
+def test_a_version_1_record_is_upgraded_and_loses_no_score(run):
+    shutil.copy(VERSION_1, RECORD)
+    before = entries()
+    run("--modelgate-update", "-k", "labels", source=SOURCE.replace("name=", "0.89, name="))
+    assert json.loads(Path(RECORD).read_bytes())["version"] == 2
+    assert entries()[:2] == before[:2]
+    run("--modelgate-update").assert_outcomes(passed=2)
+    assert [each["score"] for each in entries()] == [each["score"] for each in before]
+    assert all("blocks" in each and "tolerance" not in each for each in entries())
+
+
 def test_the_file_is_written_sorted_and_in_one_form(tmp_path):
-    json_file.write(tmp_path / RECORD, dict(reversed(json_file.read(VERSION_1).items())))
-    assert (tmp_path / RECORD).read_bytes() == TEXT.encode()
+    json_file.write(tmp_path / RECORD, dict(reversed(json_file.read(VERSION_2).items())))
+    assert (tmp_path / RECORD).read_bytes() == VERSION_2.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("field", "value"), [("blocks", "1 2"), ("folds", "0,9"), ("error", -1), ("rows", "400")]
+)
+def test_a_wrong_edit_of_a_version_2_field_is_named(tmp_path, field, value):
+    content = json.loads(VERSION_2.read_bytes())
+    content["scores"][0][field] = value
+    (tmp_path / RECORD).write_text(json.dumps(content))
+    with pytest.raises(GateUsageError, match=f'number 1 .*"{field}"'):
+        json_file.read(tmp_path / RECORD)
 
 
 def reordered(text):
@@ -84,7 +108,7 @@ def test_a_wrong_edit_is_named(tmp_path, old, new, says):
         (TEXT[:200].encode(), "is not valid JSON"),
         (TEXT.encode("utf-16"), "in UTF-8"),
         (f"<<<<<<< HEAD\n{TEXT}=======\n>>>>>>> main\n".encode(), "merge conflict markers"),
-        (b'{"version": 2, "entries": {}}', "Upgrade pytest-modelgate"),
+        (b'{"version": 3, "entries": {}}', "Upgrade pytest-modelgate"),
     ],
     ids=["cut short", "utf-16", "conflict", "newer"],
 )
@@ -97,7 +121,9 @@ def test_a_record_that_cannot_be_read_fails_the_run_and_is_left_as_it_is(run, co
 
 
 _texts = st.text() | st.sampled_from(["\n=======\n", "\\\udc80", "\ufeff", "\u2028<<<<<<<"])
-_entries = st.builds(Entry, st.floats(-1e300, 1e300), st.floats(0, 1e300), _texts, _texts)
+_sizes = st.floats(0, 1e300)
+_fields = st.tuples(st.floats(-1e300, 1e300), _texts, _texts, _sizes, st.integers(0, 10**9))
+_entries = _fields.map(lambda fields: Entry(*fields))
 
 
 @settings(derandomize=True, database=None, deadline=None)

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -21,8 +22,8 @@ def three(accuracy, second_does="pass"):
 
 
 def claim(name):
-    entry = {"score": 0.5, "tolerance": 0.1, "split": "", "targets": ""}
-    return PendingEntry([f"test_model.py::{name}", "", "f1"], entry, 1, None)
+    entry = {"score": 0.5, "error": 0.1, "rows": 9, "split": "", "targets": ""}
+    return PendingEntry([f"test_model.py::{name}", "", "f1"], 0.5, entry)
 
 
 @pytest.fixture
@@ -123,6 +124,13 @@ def test_a_disk_that_refuses_fails_the_run(run, started, monkeypatch, step, code
     assert outcome.result.ret == pytest.ExitCode.TESTS_FAILED
     assert not outcome.report["succeeded"]
     assert Path(RECORD).read_bytes() == before
+    assert lowered() == ""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux writes a file before naming it")
+def test_a_run_that_is_killed_while_it_writes_leaves_nothing_behind(run, started):
+    killed = "import os; os.fsync = lambda _: os.kill(os.getpid(), 9)"
+    assert run(*FLAGS, source=three(0.8, killed), subprocess=True).result.ret == -9
     assert lowered() == ""
 
 
