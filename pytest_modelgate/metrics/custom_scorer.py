@@ -24,6 +24,8 @@ class CustomScorer(Scorer):
         self._function = self.metric.finish
         # The first sample seen. Slices and dummies come later, and share what was learnt from it.
         self._whole: ScoringData | None = None
+        if self.target.task.startswith("label-free"):
+            raise GateUsageError(self.target.wrong_metric_advice)
         if not self.target.is_supervised and not self.target.classes:
             raise GateUsageError(
                 f"{self.metric.name} compares clusters with known labels. "
