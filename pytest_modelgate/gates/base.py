@@ -22,6 +22,10 @@ class Context:
     record: RecordOfTest
     # Evaluations that served as baselines, whose fits count towards the run's.
     baselines: dict[tuple[int, int], EvaluatedModel] = field(default_factory=dict)
+    # Whether messages may quote values from the rows.
+    show_rows: bool = False
+    # The columns that data gates found furthest from the reference, for the HTML report to draw.
+    worst_columns: dict[EvaluatedModel, list[Any]] = field(default_factory=dict)
 
 
 class Gate:
@@ -30,6 +34,8 @@ class Gate:
     baseline: Any = None
     # Whether the worst rows help to explain a miss.
     about_predictions = False
+    # Whether it compares rows with a reference, and so can judge `modelgate.data`.
+    compares_rows = False
 
     @classmethod
     def arguments(cls) -> str:

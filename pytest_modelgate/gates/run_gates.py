@@ -7,6 +7,7 @@ from pytest_modelgate.gates.ungated_scores import blank_result, rank, usual_scor
 from pytest_modelgate.results import EvaluationResult, Verdict
 from pytest_modelgate.utils.user_code import quietly
 lazy from pytest_modelgate.analysis.worst_rows import hints
+lazy from pytest_modelgate.gates.data_gates import moved_most
 
 
 def judge_all(
@@ -36,12 +37,21 @@ def judge_all(
         for evaluation, result in results.items():
             if evaluation in to_explain:
                 result.hints = hints(evaluation)
-            if not (result.verdicts or result.scores or problems):
+            if result.verdicts or result.scores or problems:
+                continue
+            if evaluation.source.kind == "data":
+                result.scores = moved_most(evaluation, context)
+            else:
                 result.scores = usual_scores(evaluation, at_hand_only=bool(gates))
     return list(results.values()), problems
 
 
 def _verdict(gate: Gate, evaluation: EvaluatedModel, context: Context) -> Verdict:
+    if evaluation.source.kind == "data" and not gate.compares_rows:
+        raise GateUsageError(
+            f"{evaluation.data.target.wrong_metric_advice} If the test makes both, say which one "
+            "each gate judges with only=."
+        )
     try:
         return gate.judge(evaluation, context)
     except UndefinedScore as error:

@@ -1,0 +1,1 @@
+"""How new rows differ from the reference rows, column by column."""
