@@ -26,7 +26,7 @@ from pytest_modelgate.results import Measure, Part, Verdict
 from pytest_modelgate.utils import arguments
 from pytest_modelgate.utils.formatting import listed, number
 
-# A verdict's parts are all that missed, and the worst of the rest up to this many.
+# A verdict's parts are all that missed, and the worst of the rest that moved, up to this many.
 _FEWEST_PARTS = 8
 
 
@@ -39,6 +39,8 @@ class ShareGate(ColumnGate):
     # The field of `ColumnShifts`, and what messages call it.
     metric = ""
     subject = ""
+    # False where it compares the model's output.
+    reads_columns = True
 
     def __init__(
         self, limit: float, *, over: object = None, allow: object = (), **options: Any
@@ -80,12 +82,13 @@ class ShareGate(ColumnGate):
         verdict = worst.limit_check.verdict(self, self.metric)
         if worst.limit_check.value and len(checked) > 1:
             verdict.part = worst.measured.name
-        verdict.parts = list(map(_part, checked[: max(len(missed), _FEWEST_PARTS)]))
+        shown = checked[: max(len(missed), _FEWEST_PARTS)]
+        verdict.parts = [_part(each) for each in shown if each.limit_check.value]
         if self.shift(worst.measured).is_adjusted:
             notes.append(f"{worst.measured.quoted} has rare categories, so chance is subtracted")
         described = self._described(missed, comparison, column, context.show_rows)
         verdict.notes = [*described, *verdict.notes, *notes, *slicing.notes]
-        if column == comparison.column:
+        if self.reads_columns:
             drawn = [each.measured.column for each in missed[:MOST_DESCRIBED] or checked[:1]]
             # Those that missed come before any that another gate passed.
             known = context.worst_columns.setdefault(evaluation, [])
@@ -105,7 +108,7 @@ class ShareGate(ColumnGate):
         return excuse_gap(limit_check, shift.chance(among), capped=capped)
 
     def _is_lacking(self, each: Measured, comparison: TableComparison) -> bool:
-        return each.column not in comparison.new
+        return self.reads_columns and each.column not in comparison.new
 
     def _described(
         self,
@@ -203,6 +206,8 @@ class MaxDrift(ShareGate):
 class MaxPredictionDrift(MaxDrift):
     """The distribution of the model's output has moved by at most the limit."""
 
+    reads_columns = False
+
     def __init__(self, limit: float, *, over: object = "predict", **options: Any) -> None:
         if "allow" in options:
             raise GateUsageError("allow= names columns, and this gate judges the model's output.")
@@ -219,9 +224,6 @@ class MaxPredictionDrift(MaxDrift):
     def cause(self, causes: Causes, share: float) -> str:
         return super().cause(causes, share).replace("one category", "one class")
 
-    def _is_lacking(self, each: Measured, comparison: TableComparison) -> bool:
-        return False
-
     def compared(
         self, evaluation: EvaluatedModel, slicing: Slicing
     ) -> tuple[list[Measured], Callable[[Any], ColumnPair], list[str]]:
@@ -235,6 +237,14 @@ class MaxPredictionDrift(MaxDrift):
             )
         ]
         return measured, pairs.__getitem__, []
+
+    def judge(self, evaluation: EvaluatedModel, context: Context) -> Verdict:
+        verdict = super().judge(evaluation, context)
+        if verdict.result == "failed" and self.methods != ("predict",):
+            verdict.notes.append(
+                "a model is surer of rows that it learnt from, so use others as the reference"
+            )
+        return verdict
 
 
 def moved_most(evaluation: EvaluatedModel, context: Context) -> list[Measure]:

@@ -17,13 +17,13 @@ type Role = Literal[
 
 # The roles whose values are new in all new rows, and what is compared in their place.
 ALWAYS_NEW = {
-    "identifier": "missing values and, if text, length and letter case",
+    "identifier": "missing values, and the length and letter case of text",
     "free text": "missing values, length and letter case",
-    "timestamp": "missing values and, if text, format",
+    "timestamp": "missing values, and the format of text",
     "group": "missing values",
 }
 
-_FEWEST_DISTINCT, _SAMPLE = 20, 2_000
+_FEWEST_DISTINCT, _SAMPLE, _MOSTLY = 20, 2_000, 0.9
 _DATE = (
     r"((19|20)\d\d[-/][01]?\d([-/][0-3]?\d)?|[0-3]?\d[-/][0-3]?\d[-/](19|20)?\d\d"
     r"|[0-3]?\d\.[01]?\d\.(19|20)\d\d)([T ]\d\d?:\d\d.*)?"
@@ -63,7 +63,7 @@ class ColumnPair:
     def cases(self) -> Array:
         """For each label: 1 if it is in capitals, 2 if in lower case, or else 0."""
         text = self.new.labels.str
-        return np.asarray(text.isupper(), float) + 2 * np.asarray(text.islower(), float)
+        return np.where(text.isupper(), 1.0, np.where(text.islower(), 2.0, 0.0))
 
     @cached_property
     def blanks(self) -> tuple[Array, Array]:
@@ -87,7 +87,7 @@ def paired(name: Any, reference: Column, new: Column, role: Role | None = None) 
     if len(kinds) > 1:
         return ColumnPair(name, "other kind", reference, new)
     if kinds == {"text"}:
-        role = role or _role_of_text(reference, new)
+        role = role or _role_of_text(str(name), reference, new)
         return ColumnPair(name, role, *_on_the_same_labels(reference, new))
     if kinds == {"timestamps"}:
         return ColumnPair(name, "timestamp", reference, new)
@@ -123,7 +123,7 @@ def sampled(values: Array) -> Array:
     return values[:: max(1, len(values) // _SAMPLE)]
 
 
-def _role_of_text(reference: Column, new: Column) -> Role:
+def _role_of_text(name: str, reference: Column, new: Column) -> Role:
     texts = [
         side.labels[sampled(present(side.values)).astype(np.intp)] for side in (reference, new)
     ]
@@ -131,9 +131,12 @@ def _role_of_text(reference: Column, new: Column) -> Role:
         return "timestamp"
     counts = np.bincount(present(reference.values).astype(np.intp))
     # The share of values that occur once estimates the share of new values in further rows.
-    if len(counts) < _FEWEST_DISTINCT or (counts == 1).sum() <= counts.sum() / 2:
+    once = (counts == 1).sum() / max(1, counts.sum())
+    if len(counts) < _FEWEST_DISTINCT or once <= 0.5:
         return "categories"
-    return "free text" if np.mean(texts[0].str.contains(" ")) > 0.5 else "identifier"
+    if np.median(texts[0].str.count(" ")) >= 2:
+        return "free text"
+    return "identifier" if once > 0.9 or _ID_NAME.search(name) else "categories"
 
 
 def _role_of_numbers(name: str, reference: Array, new: Array) -> Role:
@@ -143,13 +146,15 @@ def _role_of_numbers(name: str, reference: Array, new: Array) -> Role:
         low, high = (end(np.append(reference, new)) for end in (np.min, np.max))
         if any(first <= low and high < last for first, last in _TIME_RANGES):
             return "timestamp"
-    if len(reference) < _FEWEST_DISTINCT or not _are_serial(sampled(reference), 0.999):
+    if len(reference) < _FEWEST_DISTINCT or not _are_serial(sampled(reference), _MOSTLY):
         return "numbers"
     # Measurements that are this close together would repeat about this often.
     repeats = len(reference) ** 2 / (2 * (np.ptp(reference) + 1))
-    if not (_ID_NAME.search(name) or repeats > 15):
-        return "numbers"
-    return "identifier" if _are_serial(reference, 1) and _are_serial(new, 0.95) else "numbers"
+    if _ID_NAME.search(name):
+        is_identifier = _are_serial(reference, _MOSTLY)
+    else:
+        is_identifier = repeats > 15 and _are_serial(reference, 1)
+    return "identifier" if is_identifier and _are_serial(new, _MOSTLY) else "numbers"
 
 
 def _are_serial(values: Array, share: float) -> bool:

@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import betaln
 
+from pytest_modelgate.analysis.drift.column_pairs import present
 from pytest_modelgate.utils.typing import Array
 
 # The chance that one gate is red on two samples of one source, over all that it compares.
@@ -16,6 +17,8 @@ FALSE_ALARMS = 0.002
 # Past either of these, the total variation of two samples is mostly chance.
 _MANY_CATEGORIES, _MUCH_CHANCE = 50, 0.1
 _RARE = 1e-6
+# Stands for infinity, whose last bits cannot be set.
+_HUGE = 2.0**1023
 
 
 class Sizes(NamedTuple):
@@ -61,18 +64,24 @@ class Tally:
 
     @classmethod
     def of(cls, reference: Array, new: Array) -> Self:
-        first, second = _sorted_present(reference), _sorted_present(new)
+        first, second = present(reference), present(new)
         both = np.concatenate([first, second])
-        # The stable sort merges two sorted runs in one pass.
-        order = np.argsort(both, kind="stable")
-        both = _without_last_bits(both[order])
-        ends = np.flatnonzero(np.append(both[1:] != both[:-1], len(both) > 0))
-        is_first = order < len(first)
-        if len(ends) == len(both):
-            counts = is_first.view(np.int8), (~is_first).view(np.int8)
-        else:
-            of_first = np.diff(np.cumsum(is_first)[ends], prepend=0)
-            both, counts = both[ends], (of_first, np.diff(ends, prepend=-1) - of_first)
+        np.clip(both, -_HUGE, _HUGE, out=both)
+        # Rounded to 13 digits, so that 0.1 + 0.2 is 0.3 and a trip through a file changes nothing.
+        bits = both.view(np.int64)
+        bits += 128
+        bits &= ~255
+        # The freed last bit marks the side, since sorting is many times faster than argsort.
+        bits[len(first) :] |= 1
+        both.sort()
+        is_new = bits.astype(np.int8) & 1
+        bits &= ~1
+        is_last = np.append(both[1:] != both[:-1], len(both) > 0)
+        counts = 1 - is_new, is_new
+        if not is_last.all():
+            ends = np.flatnonzero(is_last)
+            of_new = np.diff(np.cumsum(is_new, dtype=np.int64)[ends], prepend=0)
+            both, counts = both[ends], (np.diff(ends, prepend=-1) - of_new, of_new)
         return cls(both, *counts, (len(reference), len(new)))
 
     @cached_property
@@ -89,19 +98,6 @@ class Tally:
         sides = zip((self.reference, self.new), self.rows, self.present, strict=True)
         reference, new = (np.append(counts, rows - known) for counts, rows, known in sides)
         return reference, new
-
-
-def _sorted_present(values: Array) -> Array:
-    ordered = np.sort(values)
-    return ordered[: np.searchsorted(ordered, np.nan)]
-
-
-def _without_last_bits(values: Array) -> Array:
-    """In place, to 13 digits: 0.1 + 0.2 is 0.3, and a trip through a CSV file changes nothing."""
-    bits = values.view(np.int64)
-    bits += 128
-    bits &= ~255
-    return values
 
 
 def _difference(before: float, after: float, pooled: float, sizes: Sizes) -> Shift:
@@ -216,16 +212,16 @@ def _unseen(count: int, expected: float, tally: Tally, sizes: Sizes) -> Shift:
 
 def chance_of_constant(tally: Tally, sizes: Sizes) -> float:
     """How likely chance is to leave the new rows with one value or none. 1 if they have more."""
-    held = np.flatnonzero(tally.new) if np.count_nonzero(tally.new) < 2 else None
-    if held is None:
+    if np.count_nonzero(tally.new) > 1:
         return 1.0
+    held = np.flatnonzero(tally.new)
     (rows, new_rows), others = tally.rows, tally.present[0]
     if len(held):
         (rows, new_rows), most = tally.present, tally.reference.max()
         others -= int(tally.reference[held[0]] or most)
         new_rows -= 1  # One row is always constant.
-    # That all rows with another value were dealt to the reference.
+    # The chance that all rows with another value are dealt to the reference.
     worth, new_worth = sizes.reference / tally.rows[0], sizes.new / tally.rows[1]
-    rows_, others_ = rows * worth, others * worth
-    everything = rows_ + new_rows * new_worth
-    return float(np.exp(_log_choose(rows_, others_) - _log_choose(everything, others_)))
+    places, dealt = rows * worth, others * worth
+    everything = places + new_rows * new_worth
+    return float(np.exp(_log_choose(places, dealt) - _log_choose(everything, dealt)))

@@ -17,7 +17,7 @@ _HOW_LABELLED = {
 def columns(pictures: list[dict[str, Any]], section: Section) -> Iterator[Panel]:
     for picture in pictures:
         of, bars = picture["of"], picture["bars"]
-        note = f"Share of rows by {of}." if of in _HOW_LABELLED else f"{of.capitalize()}."
+        note = f"{of.capitalize()}."
         note += "" if picture["shows_values"] else _HOW_LABELLED.get(of, "")
         longest = max(share for _, *shares in bars for share in shares)
         body = fragment("column_bars", bars=bars, longest=longest)
