@@ -100,7 +100,7 @@ def named_first(X, fault, runs):
     return found / runs
 
 
-def main(runs=200):
+def main(runs=100):
     sets = {name: getattr(public_data, name)() for name in ("adult", "housing", "mammography")}
     sizes = (500, 2000, 20_000)
     table = [

@@ -131,7 +131,7 @@ def _role_of_text(name: str, reference: Column, new: Column) -> Role:
         return "timestamp"
     counts = np.bincount(present(reference.values).astype(np.intp))
     # The share of values that occur once estimates the share of new values in further rows.
-    once = (counts == 1).sum() / max(1, counts.sum())
+    once = (counts == 1).sum() / max(1, int(counts.sum()))
     if len(counts) < _FEWEST_DISTINCT or once <= 0.5:
         return "categories"
     if np.median(texts[0].str.count(" ")) >= 2:

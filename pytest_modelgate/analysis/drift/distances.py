@@ -80,17 +80,18 @@ class Tally:
         counts = 1 - is_new, is_new
         if not is_last.all():
             ends = np.flatnonzero(is_last)
-            of_new = np.diff(np.cumsum(is_new, dtype=np.int64)[ends], prepend=0)
+            of_new = np.diff(_running(is_new)[ends], prepend=0)
             both, counts = both[ends], (np.diff(ends, prepend=-1) - of_new, of_new)
         return cls(both, *counts, (len(reference), len(new)))
 
     @cached_property
     def present(self) -> tuple[int, int]:
-        return int(self.reference.sum()), int(self.new.sum())
+        reference, new = (int(side[-1]) if len(side) else 0 for side in self.running)
+        return reference, new
 
     @cached_property
     def running(self) -> tuple[Array, Array]:
-        return np.cumsum(self.reference, dtype=float), np.cumsum(self.new, dtype=float)
+        return _running(self.reference), _running(self.new)
 
     @cached_property
     def with_missing(self) -> tuple[Array, Array]:
@@ -98,6 +99,12 @@ class Tally:
         sides = zip((self.reference, self.new), self.rows, self.present, strict=True)
         reference, new = (np.append(counts, rows - known) for counts, rows, known in sides)
         return reference, new
+
+
+def _running(counts: Array) -> Array:
+    """In place and in 32 bits, which is several times faster than a cumsum that converts."""
+    totals = counts.astype(np.int32)
+    return np.cumsum(totals, dtype=np.int32, out=totals)
 
 
 def _difference(before: float, after: float, pooled: float, sizes: Sizes) -> Shift:
@@ -190,7 +197,7 @@ def unseen_ranges(tally: Tally, sizes: Sizes) -> Shift:
 
 def rows_out_of_range(tally: Tally, sizes: Sizes) -> tuple[int, int, int]:
     """The new rows below the reference, above it, and crowded between two of its values."""
-    seen = np.flatnonzero(tally.reference)
+    seen = np.flatnonzero(tally.reference > 0)
     if not len(seen):
         return 0, tally.present[1], 0
     # New values fall between old ones all the time, but never many between the same two.

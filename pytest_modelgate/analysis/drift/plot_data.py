@@ -91,7 +91,7 @@ def _ranges(tally: Tally, show_rows: bool) -> list[Bin]:
         low, high = (share[start - 1] if start else 0), share[end - 1]
         label = f"{100 * low:.0f}\N{EN DASH}{100 * high:.0f}%"
         if show_rows:
-            label = " to ".join(dict.fromkeys(f"{tally.values[at]:.4g}" for at in (start, end - 1)))
+            label = " to ".join(dict.fromkeys(f"{tally.values[at]:.6g}" for at in (start, end - 1)))
         bins.append(_bin(label, tally, slice(start, end)))
     below, above = _bin("lower", tally, slice(first)), _bin("higher", tally, slice(edges[-1], None))
     return [below, *bins, above]
