@@ -275,3 +275,43 @@ class ModelGate:
         >>> evaluation = modelgate.cluster(KMeans(3), X)
         """
         return Evaluation(*self._evaluate(Call("cluster", locals())))
+
+    def data(
+        self,
+        X: Any,
+        *,
+        reference: Any,
+        model: Any = None,
+        groups: Any = None,
+        time: Any = None,
+        slices: Any = None,
+        name: str | None = None,
+    ) -> Evaluation:
+        """Compare new rows with reference rows, for gates such as `max_drift`. It needs no labels.
+
+        Parameters
+        ----------
+        X : array-like, dataframe or sparse matrix
+            The new rows.
+        reference : array-like, dataframe or sparse matrix
+            The rows that they should resemble, usually those that the model learnt from.
+        model : estimator, optional
+            A fitted model, for `max_prediction_drift`.
+        groups : array-like or str, optional
+            Each row's group, or the name of that column. Rows of one group are not independent.
+        time : array-like, str or False, optional
+            Each row's time, or the name of that column. A date index is used unless this is False.
+        slices : dataframe or dict, optional
+            Further columns of the new rows for `by=`, which are not compared.
+        name : str, optional
+            What reports and `only=` call this evaluation.
+
+        Returns
+        -------
+        Evaluation
+
+        Examples
+        --------
+        >>> evaluation = modelgate.data(X[1::2], reference=X[::2])
+        """
+        return Evaluation(*self._evaluate(Call("data", locals())))

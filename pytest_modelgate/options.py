@@ -25,7 +25,7 @@ INI = {
     ),
     "modelgate_record": (str, DEFAULT_RECORD, "path of the record, from the rootdir"),
     "modelgate_cache_mb": (int, 512, "size cap of the cache of fits, in MB"),
-    "modelgate_show_rows": (bool, False, "show the worst rows' feature values in the HTML report"),
+    "modelgate_show_rows": (bool, False, "show feature values in the HTML report and data gates"),
 }
 
 

@@ -10,11 +10,12 @@ from pytest_modelgate.evaluation.evaluate_holdout import holdout
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
 from pytest_modelgate.fitting.fitter import Fitter
 from pytest_modelgate.fitting.required_outputs import RequiredOutputs
+lazy from pytest_modelgate.evaluation.evaluate_data import compare_rows
 
 
 @dataclass(frozen=True)
 class Call:
-    method: Literal["cross_validate", "compare", "holdout", "predictions", "cluster"]
+    method: Literal["cross_validate", "compare", "holdout", "predictions", "cluster", "data"]
     # Every parameter of that method of the fixture. None stands for one that was not passed.
     arguments: dict[str, Any]
 
@@ -48,6 +49,8 @@ class Call:
                 return [holdout(given["model"], self.X, given["y_test"], given["train"], *how)]
             case "cluster":
                 return [cluster(given["model"], self.X, given["y"], *how)]
+            case "data":
+                return [compare_rows(self.X, given["reference"], given["model"], *how)]
             case "predictions":
                 y, y_pred, y_score = given["y_true"], given["y_pred"], given["y_score"]
                 return [

@@ -73,7 +73,7 @@ class _AgainstBaseline(MetricGate):
             )
             # It only explains a failure, so it must not hide one.
             with suppress(Exception), quietly():
-                verdict.causes += worst_slices(score, other, evaluation.data, show_values=False)
+                verdict.causes += worst_slices(score, other, evaluation.data, context.show_rows)
             if evaluation.split.time is not None and other.folds == score.folds:
                 verdict.causes += worst_folds(fold_scores(other, evaluation), score, evaluation)
         return verdict

@@ -25,6 +25,11 @@ GATES = {
     "min_invariance": "robustness.MinInvariance",
     "max_latency": "latency_and_size.MaxLatency",
     "max_model_size": "latency_and_size.MaxModelSize",
+    "same_schema": "schema.SameSchema",
+    "max_missing": "data_gates.MaxMissing",
+    "max_unseen": "data_gates.MaxUnseen",
+    "max_drift": "data_gates.MaxDrift",
+    "max_prediction_drift": "data_gates.MaxPredictionDrift",
 }
 METRIC_MARKERS = {metric.marker: metric for metric in METRICS.values() if metric.has_marker}
 MARKERS = frozenset({SETTINGS_MARKER, *GATES, *METRIC_MARKERS})

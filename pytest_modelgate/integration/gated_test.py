@@ -20,6 +20,7 @@ from pytest_modelgate.integration.markers import Marks
 from pytest_modelgate.record.lookup import Record, RecordOfTest
 from pytest_modelgate.reports.failure_message import failure_text
 from pytest_modelgate.results import EvaluationResult, PendingEntry
+lazy from pytest_modelgate.analysis.drift.plot_data import column_pictures
 lazy from pytest_modelgate.analysis.plot_data import pictures
 
 
@@ -66,7 +67,8 @@ class GatedTest:
         test_record = RecordOfTest(
             record, name, nodeids.as_argument(self._item), positional, evaluations, subjects.sole
         )
-        context = Context(self._baseline, test_record)
+        show_rows = self._item.config.getini("modelgate_show_rows")
+        context = Context(self._baseline, test_record, show_rows=show_rows)
         enforce = marks.settings.get("enforce", True)
         results, problems = judge_all(marks.gates, list(evaluations), context, enforce)
         for evaluation, result in zip(evaluations, results, strict=True):
@@ -94,9 +96,11 @@ class GatedTest:
                 self._shared.counted.add(source)
                 result.fits += source.fits
                 result.reused += source.reused
-        config = self._item.config
-        if options.wants_pictures(config):
-            result.pictures = pictures(evaluation, config.getini("modelgate_show_rows"))
+        if options.wants_pictures(self._item.config):
+            result.pictures = pictures(evaluation, context.show_rows)
+            if names := context.worst_columns.get(evaluation):
+                drawn = column_pictures(evaluation, names, context.show_rows)
+                result.pictures = result.pictures | {"columns": drawn}
 
 
 def _joined(problems: list[GateUsageError], missed: str) -> GateUsageError:

@@ -102,8 +102,12 @@ def _verdict_lines(test: TestResult, evaluation: EvaluationResult) -> Iterator[L
         word = {"failed": "FAILED", "warned": "WARNING"}.get(result, result)
         cells = (verdict.heading, score_cell(verdict), verdict.required, word)
         yield Line(cells=cells, style=None if result == "passed" else _STYLES[result])
-        if notes := remarks(verdict):
-            yield Line(f"{_INDENT}  {'; '.join(notes)}")
+        notes = remarks(verdict)
+        # Notes on columns, or with semicolons of their own, would run together on one line.
+        texts = (
+            notes if any("; " in note or "`: " in note for note in notes) else ["; ".join(notes)]
+        )
+        yield from (Line(f"{_INDENT}  {text}") for text in texts if text)
 
 
 def _laid_out(lines: list[Line], width: int) -> list[Line]:

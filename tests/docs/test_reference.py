@@ -77,6 +77,11 @@ USES = [
     mark.no_leakage,
     mark.max_latency(1),
     mark.max_model_size(1),
+    mark.same_schema,
+    mark.max_missing(0.1),
+    mark.max_unseen(0.1),
+    mark.max_drift(0.1),
+    mark.max_prediction_drift(0.1),
 ]
 VALUES = {
     "average": "macro",

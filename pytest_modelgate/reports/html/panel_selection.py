@@ -6,6 +6,7 @@ from typing import Any
 from pytest_modelgate.reports.html import (
     class_plots,
     cluster_plots,
+    column_plots,
     curve_plots,
     regression_plots,
     tables,
@@ -16,6 +17,7 @@ from pytest_modelgate.reports.html.panel import Panel, undrawn
 type Painter = Callable[[Any, Section], Iterator[Panel]]
 
 _PAINTERS: dict[str, Painter] = {
+    "columns": column_plots.columns,
     "confusion": tables.confusion,
     "per_class": tables.per_class,
     "cuts": class_plots.cuts,
