@@ -1,4 +1,4 @@
-"""How pytest shows a missed gate or a misuse: the message and the place, with no traceback."""
+"""How a missed gate, a misuse or an exception is shown: the message and the place."""
 
 import traceback
 from typing import Any
@@ -6,8 +6,12 @@ from typing import Any
 import pytest
 from _pytest.skipping import xfailed_key
 
+from pytest_modelgate import options
 from pytest_modelgate.exceptions import GateFailed, GateUsageError, ModelError
+from pytest_modelgate.results import TestResult
 from pytest_modelgate.utils.formatting import for_log
+
+_MOST_CHARACTERS = 1000
 
 
 def present(error: BaseException | None, item: pytest.Item, report: pytest.TestReport) -> None:
@@ -26,9 +30,27 @@ def present(error: BaseException | None, item: pytest.Item, report: pytest.TestR
         report.longrepr = _without_traceback(error, kind, item)
 
 
+def add_exception(result: TestResult, error: BaseException, item: pytest.Item) -> None:
+    """Tell the reports what kept a test's gates from being judged."""
+    if isinstance(error, ModelError) and error.__cause__:
+        error = error.__cause__
+    elif isinstance(error, GateUsageError | pytest.skip.Exception):
+        return
+    result.raised = type(error).__name__
+    if frames := _frames_in_test_file(error, item):
+        result.raised += f" at {item.path.name}:{frames[-1].lineno}: {frames[-1].line}"
+    if options.wants_pictures(item.config) and item.config.getini("modelgate_show_rows"):
+        text = "".join(traceback.format_exception_only(error))
+        result.exception_text = text.strip()[:_MOST_CHARACTERS]
+
+
+def _frames_in_test_file(error: BaseException, item: pytest.Item) -> list[traceback.FrameSummary]:
+    return [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(item.path)]
+
+
 def _without_traceback(error: BaseException, kind: type, item: pytest.Item) -> Any:
     path, first_line, _ = item.location
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(item.path)]
+    frames = _frames_in_test_file(error, item)
     line = frames[-1].lineno if frames else (first_line or 0) + 1
     prefix = "" if kind is GateFailed else f"{kind.__name__}: "
     # Hypothesis, for one, tells its failing example in a note.

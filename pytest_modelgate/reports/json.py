@@ -8,7 +8,7 @@ from typing import Any
 from pytest_modelgate.results import Run, TestResult
 
 VERSION = 1
-_FOR_DRAWING = ("title", "at_least", "is_gap", "label")
+_FOR_DRAWING = ("title", "scope", "at_least", "is_gap", "label")
 
 
 def render(run: Run) -> str:
@@ -38,5 +38,6 @@ def _test(test: TestResult) -> dict[str, Any]:
         "test": test.test,
         "outcome": test.outcome,
         "error": test.error,
+        "raised": test.raised,
         "evaluations": evaluations,
     }

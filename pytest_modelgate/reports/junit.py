@@ -13,8 +13,8 @@ def of_others(properties: list[tuple[str, object]]) -> list[tuple[str, object]]:
 def properties(test: TestResult) -> list[tuple[str, object]]:
     return [
         (
-            printable(f"{PREFIX}{evaluation.model} {verdict.title}"),
-            printable(f"{verdict.result}: {verdict.message}"),
+            printable(f"{PREFIX}{evaluation.model} {verdict.title} {verdict.scope}".rstrip()),
+            printable("; ".join([f"{verdict.result}: {verdict.message}", *verdict.causes])),
         )
         for evaluation in test.evaluations
         for verdict in evaluation.verdicts

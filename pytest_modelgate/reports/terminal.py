@@ -7,7 +7,15 @@ from itertools import groupby, islice, zip_longest
 
 from tabulate import tabulate
 
-from pytest_modelgate.reports.table_cells import remarks, score_cell
+from pytest_modelgate.reports.failure_message import commands_of, new_causes
+from pytest_modelgate.reports.table_cells import (
+    change_of,
+    ranked_by,
+    ranked_score,
+    remarks,
+    score_cell,
+    standing,
+)
 from pytest_modelgate.results import EvaluationResult, Run, TestResult
 from pytest_modelgate.utils.formatting import counted, printable
 
@@ -77,9 +85,10 @@ def _test_lines(test: TestResult) -> Iterator[Line]:
         if comparison is not None:
             evaluations.sort(key=lambda each: each.rank or 0)
             first = evaluations[0]
-            yield Line(f"  ranked by {first.scores[0].metric}: {first.description}")
+            yield Line(f"  ranked by {ranked_by(first.scores[0])}: {first.description}")
             for each in evaluations:
-                yield Line(cells=(f"{each.rank}. {each.model}", score_cell(each.scores[0]), "", ""))
+                name = f"{each.rank}. {each.model}: {standing(each)}".removesuffix(": ")
+                yield Line(cells=(name, ranked_score(each, evaluations), "", ""))
         for each in evaluations:
             if comparison is None:
                 yield Line(f"  {each.model}: {each.description}")
@@ -91,23 +100,28 @@ def _test_lines(test: TestResult) -> Iterator[Line]:
                 yield Line(f"  {each.model}")
             yield from _verdict_lines(test, each)
     if test.error:
-        yield Line(
-            f"  not judged: {test.error.partition('\n')[0]}", style=_STYLES.get(test.outcome)
-        )
+        first_line, *more = test.error.split("\n")
+        yield Line(f"  not judged: {first_line}", style=_STYLES.get(test.outcome))
+        # An indented line is there to be copied.
+        yield from (Line(f"  {line}", wraps=not line.startswith(" ")) for line in more)
+    if test.raised:
+        yield Line(_INDENT + test.raised)
+    for purpose, command in commands_of(test.verdicts):
+        yield Line(f"  {purpose}:")
+        yield Line(_INDENT + command, wraps=False)
 
 
 def _verdict_lines(test: TestResult, evaluation: EvaluationResult) -> Iterator[Line]:
+    said: set[str] = set()
     for verdict in evaluation.verdicts:
         result = test.result_of(verdict)
         word = {"failed": "FAILED", "warned": "WARNING"}.get(result, result)
         cells = (verdict.heading, score_cell(verdict), verdict.required, word)
         yield Line(cells=cells, style=None if result == "passed" else _STYLES[result])
-        notes = remarks(verdict)
-        # Notes on columns, or with semicolons of their own, would run together on one line.
-        texts = (
-            notes if any("; " in note or "`: " in note for note in notes) else ["; ".join(notes)]
-        )
-        yield from (Line(f"{_INDENT}  {text}") for text in texts if text)
+        is_unscored = verdict.score is None and verdict.result != "passed"
+        notes = "; ".join([verdict.message] * is_unscored + remarks(verdict))
+        for text in filter(None, [change_of(verdict), notes, *new_causes(verdict, said)]):
+            yield Line(f"{_INDENT}  {text}")
 
 
 def _laid_out(lines: list[Line], width: int) -> list[Line]:

@@ -2,6 +2,7 @@
 
 import shutil
 
+import crowded_suite
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -49,16 +50,16 @@ def browser():
 
 @pytest.fixture(scope="module")
 def written():
-    return []
+    return {}
 
 
 @pytest.fixture
 def address(written, run, pytester):
-    if not written:
+    if "plain" not in written:
         options = "--modelgate-report=html:report.html", "-o", "modelgate_show_rows=true"
         run(*options, source=SOURCE).assert_outcomes(passed=2, failed=1)
-        written.append((pytester.path / "report.html").as_uri())
-    return written[0]
+        written["plain"] = (pytester.path / "report.html").as_uri()
+    return written["plain"]
 
 
 @pytest.fixture
@@ -85,7 +86,7 @@ def unfold(page):
 
 def test_the_filter_narrows_by_words_and_by_result(page):
     everything = listed(page)
-    assert (everything[0], len(everything)) == ("min_recall", 5)
+    assert (everything[0], len(everything)) == ("min_recall per class", 5)
     page.get_by_role("searchbox").fill("FLOWERS min_")
     page.keyboard.press("Enter")
     assert listed(page) == ["min_accuracy"]
@@ -93,7 +94,7 @@ def test_the_filter_narrows_by_words_and_by_result(page):
     assert listed(page) == []
     assert page.get_by_text("No gate matches").is_visible()
     page.get_by_role("searchbox").fill("")
-    assert listed(page) == ["min_recall"]
+    assert listed(page) == ["min_recall per class"]
     page.locator(".filter label", has_text="all").click()
     assert listed(page) == everything
 
@@ -108,7 +109,7 @@ def test_failures_are_open_and_a_link_opens_the_rest(page):
 def test_names_stay_text_inside_plots_too(page):
     unfold(page)
     assert NAME in page.locator("h3").all_inner_texts()
-    assert LABEL in page.locator(".matrix th").all_inner_texts()
+    assert LABEL in page.locator(".matrix th span").all_inner_texts()
     assert LABEL in page.locator(".plot text").all_text_contents()
     assert page.locator(".undrawn").count() == 0
 
@@ -146,7 +147,7 @@ def test_printing_unfolds_every_evaluation_and_folds_it_again(page):
         window.printed = document.querySelectorAll("details[open]").length
     })""")
     page.pdf()
-    assert page.evaluate("printed") == 4
+    assert page.evaluate("printed") == 5
     assert page.locator("details[open]").count() == 1
 
 
@@ -155,3 +156,165 @@ def test_it_reads_without_scripts(browser, address):
         page.goto(address)
         assert len(listed(page)) == 5
         assert not page.locator(".filter").is_visible()
+
+
+@pytest.fixture(params=[1280, 390])
+def crowded(request, browser, written, run, pytester, monkeypatch):
+    """The report of a suite that has every kind of picture, on a desktop and on a phone."""
+    if "crowded" not in written:
+        run("-k", "churn", "--modelgate-update", source=crowded_suite.SOURCE)
+        monkeypatch.setenv("HARMED", "1")
+        run("--modelgate-report=html:report.html").assert_outcomes(passed=7, failed=5)
+        written["crowded"] = (pytester.path / "report.html").as_uri()
+    with browser.new_page(viewport={"width": request.param, "height": 800}) as page:
+        page.goto(written["crowded"])
+        yield page
+
+
+def is_uncovered(element):
+    return element.evaluate("""element => {
+        const { left, top } = element.getClientRects()[0];
+        return element.contains(document.elementFromPoint(left + 3, top + 3));
+    }""")
+
+
+@pytest.mark.parametrize("link", ["min_recall per class", "min_silhouette", "twin"])
+def test_a_link_shows_the_heading_and_back_returns(crowded, link):
+    link = crowded.get_by_role("link", name=link, exact=True)
+    link.scroll_into_view_if_needed()
+    start = crowded.evaluate("scrollY")
+    link.click()
+    assert crowded.evaluate("scrollY") > start + 300
+    assert is_uncovered(crowded.locator("details:is(:target, :has(:target)) h3"))
+    assert is_uncovered(crowded.locator(":target h4").first)
+    crowded.go_back()
+    crowded.wait_for_function("start => scrollY === start", arg=start, timeout=5000)
+    assert is_uncovered(link)
+
+
+def test_a_gate_far_below_its_heading_names_its_model(crowded):
+    crowded.get_by_role("link", name="min_recall of class 1").click()
+    assert is_uncovered(
+        crowded.locator(":target").get_by_text("churn in test_model.py::test_churn")
+    )
+
+
+def test_an_address_opens_at_its_gate(crowded):
+    address = crowded.get_by_role("link", name="min_silhouette").evaluate("link => link.href")
+    crowded.goto("about:blank")
+    crowded.goto(address)
+    assert is_uncovered(crowded.get_by_role("heading", name="KMeans"))
+
+
+def test_keyboard_focus_never_hides_under_the_sticky_heading(crowded):
+    links = crowded.locator(".gates a")
+    links.last.focus()
+    for at in reversed(range(links.count() - 1)):
+        # The link is then where the heading would cover it.
+        links.nth(at).evaluate("""link => {
+            const box = link.closest(".scroll");
+            box.scrollTop += link.getBoundingClientRect().top - box.getBoundingClientRect().top - 2;
+        }""")
+        crowded.keyboard.press("Shift+Tab")
+        assert is_uncovered(crowded.locator("a:focus"))
+
+
+def test_no_text_overlaps_other_text_or_is_cut_off(crowded):
+    unfold(crowded)
+    assert crowded.locator(".undrawn").count() == 0
+    assert crowded.locator(".plot").count() > 30
+    faults = crowded.evaluate("""() => {
+        const faults = [];
+        for (const picture of document.querySelectorAll("figure, .gauge, .strips")) {
+            const walker = document.createTreeWalker(picture, NodeFilter.SHOW_TEXT), boxes = [];
+            const edge = picture.getBoundingClientRect();
+            while (walker.nextNode()) {
+                const node = walker.currentNode, text = node.data.trim(), range = new Range();
+                range.selectNode(node);
+                const cell = node.parentElement.closest("td, th")?.getBoundingClientRect();
+                for (const box of text ? range.getClientRects() : []) {
+                    const isOutside = (of, by) =>
+                        box.left < of.left - by || box.right > of.right + by;
+                    const isTick = node.parentElement.matches("text");
+                    if (isOutside(edge, 10) || (cell && !isTick && isOutside(cell, 1))) {
+                        faults.push(`${text} is cut off`);
+                    }
+                    // A line's box is taller than its letters.
+                    for (const [other, at] of boxes) {
+                        const across = Math.min(box.right, at.right) - Math.max(box.left, at.left);
+                        const down = Math.min(box.bottom, at.bottom) - Math.max(box.top, at.top);
+                        if (across > 1 && down > 3) faults.push(`${text} is over ${other}`);
+                    }
+                    boxes.push([text, box]);
+                }
+            }
+        }
+        for (const each of document.querySelectorAll("html, .card, .card :not(svg, svg *)")) {
+            const clips = each.matches("html") || getComputedStyle(each).overflowX !== "visible";
+            if (clips && each.scrollWidth > each.clientWidth + 1) {
+                faults.push(`${each.textContent.slice(0, 60)} is too wide`);
+            }
+        }
+        return faults;
+    }""")
+    assert faults == []
+
+
+def test_no_label_repeats_along_an_axis(crowded):
+    unfold(crowded)
+    axes = crowded.evaluate("""() => {
+        const all = (within, selector) => [...within.querySelectorAll(selector)];
+        const lists = {
+            ".matrix": ["[scope=col]", "[scope=row]"], ".names": ["span"], ".overview": ["li"],
+            ".classes": ["tbody th"], ".axis": ["text"],
+        };
+        const axes = Object.entries(lists).flatMap(([box, selectors]) =>
+            all(document, box).flatMap(each => selectors.map(selector => all(each, selector))));
+        for (const plot of all(document, ".plot")) {
+            const texts = all(plot, "text"), at = (name) => (text) => text.getAttribute(name);
+            const rightAligned = texts.filter(text => text.style.textAnchor === "end");
+            axes.push(...Map.groupBy(texts, at("y")).values());
+            axes.push(...Map.groupBy(rightAligned, at("x")).values());
+        }
+        return axes.map(axis => axis.map(label => label.innerText ?? label.textContent));
+    }""")
+    assert ["0", "0.2", "0.4", "0.6", "0.8", "1.0"] in axes
+    assert [axis for axis in axes if len(set(axis)) < len(axis)] == []
+
+
+def test_long_class_names_are_shown_in_full(crowded):
+    intents = crowded.locator(
+        "details", has=crowded.get_by_role("heading", name="intents", exact=True)
+    )
+    for title in ("Confusion matrix", "Errors only", "By class", "Worst rows"):
+        shown = intents.locator("figure", has_text=title).inner_text()
+        assert "card_payment_fee_charged" in shown
+        assert "card_payment_fee_refunded" in shown
+
+
+def test_a_number_has_a_heading_or_else_a_label(crowded):
+    for table, column, label in (
+        (".gates", 2, "score"),
+        (".gates", 3, "required"),
+        (".ranking", 1, "rank"),
+    ):
+        heading = crowded.locator(f"{table} thead th").nth(column)
+        cell = crowded.locator(f"{table} tbody tr").first.locator("th, td").nth(column)
+        before = cell.evaluate("cell => getComputedStyle(cell, '::before').content")
+        assert heading.text_content().lower() == label
+        assert heading.is_visible() != (label in before)
+
+
+def test_a_bar_reaches_the_best_only_if_the_model_is_within_noise(crowded):
+    assert crowded.get_by_text("ranked by mae, lower is better").is_visible()
+    rows = crowded.locator(".ranking tbody tr").evaluate_all("""rows => rows.map(row => {
+        const x = (selector) => row.querySelector(selector)?.x1.baseVal.value;
+        const cells = [0, 1, 4].map(at => row.cells[at].innerText);
+        return [...cells, x(".error") <= x(".reference")];
+    })""")
+    assert rows == [
+        ["loose", "1", "best", False],
+        ["twin", "1", "best", False],
+        ["firm", "3", "within noise of the best", True],
+        ["stiff", "4", "behind", False],
+    ]

@@ -3,6 +3,7 @@
 import html
 import re
 import sys
+from pathlib import Path
 
 import matplotlib
 import numpy as np
@@ -12,6 +13,7 @@ from sklearn import datasets
 from sklearn.cluster import KMeans
 from sklearn.linear_model import Ridge
 from sklearn.naive_bayes import GaussianNB
+from suites import suite
 
 from pytest_modelgate.analysis.plot_data import classification
 from pytest_modelgate.reports.html import page_structure, render
@@ -145,7 +147,7 @@ def test_a_clusterer_gets_its_silhouettes(report):
 def test_a_comparison_gets_a_box_for_each_model_best_first(report):
     models = {"stiff": Ridge(100), "loose": Ridge(0.01)}
     page = report(lambda gate: gate.compare(models, *datasets.load_diabetes(return_X_y=True)))
-    ranking = page.partition('<table class="strips ranking">')[2].partition("</table>")[0]
+    ranking = page.partition('<table class="strips ranking">')[2].partition("</section>")[0]
     assert re.findall("<a [^>]*>(.*?)</a>", ranking) == ["loose", "stiff"]
     assert ranking.count('class="box"') == 2
 
@@ -223,9 +225,60 @@ def test_tests_in_other_trouble_are_listed(run, page):
             modelgate.predictions([0, 1] * 9, [0, 1] * 9)
     """
     run(REPORT, source=source)
-    assert re.findall('data-result="(.*?)"', page()) == ["failed", "not judged", "passed"]
+    assert re.findall('data-result="(.*?)"', page()) == [
+        "failed outside its gates",
+        "not judged",
+        "passed",
+    ]
     assert "write 0.8" in words(page())
     assert "The test failed, though no gate did" in words(page())
+
+
+def test_the_filter_counts_what_the_header_counts(run, page):
+    source = suite("""
+        @mark.min_accuracy(0.5)
+        @mark.min_accuracy(0.95)
+        def test_gated(modelgate): scored(modelgate)
+        @mark.min_accuracy(0.5)
+        def test_skipped(modelgate): pytest.skip()
+        def test_ungated(modelgate): scored(modelgate, rows=90)
+    """)
+    run(REPORT, source=source)
+    header = "2 gates: 1 failed, 1 passed; 1 test not judged."
+    assert f"{header} all failed 1 passed 1 not judged 1 no gate 1 Result" in words(page())
+
+
+def test_each_slice_shows_its_own_recorded_score(report):
+    def body(wrong_in_north, wrong_in_south):
+        y, row = np.arange(400) % 2, np.arange(400)
+        wrong = (row < wrong_in_north) | (row >= 400 - wrong_in_south)
+        slices = {"region": ["north"] * 200 + ["south"] * 200}
+        return lambda modelgate: modelgate.predictions(y, y ^ wrong, slices=slices)
+
+    gate = mark.no_regression("accuracy", by="region")
+    assert "no change" not in words(report(body(20, 40), gate, args=["--modelgate-update"]))
+    page = words(report(body(10, 90), gate))
+    assert re.search(r"north 200 0\.900 0\.950 ± \S+ \+0\.050, better ✓", page)
+    assert re.search(r"south 200 0\.800 0\.550 ± \S+ -0\.250, worse ✕", page)
+    assert "<pre>pytest test_model.py::test_model --modelgate-accept</pre>" in report(
+        body(10, 90), gate
+    )
+
+
+def test_an_exception_is_shown_and_its_text_only_with_the_rows(run, page):
+    source = suite("""
+        @mark.min_accuracy(0.5)
+        def test_it(modelgate): float("<Ann>".upper())
+    """)
+    run(REPORT, source=source)
+    line = source.count("\n")
+    assert f'ValueError at test_model.py:{line}: def test_it(modelgate): float("<Ann>"' in words(
+        page()
+    )
+    assert "ANN" not in page()
+    outcome = run(REPORT, "--modelgate-report=md:gates.md", "-o", "modelgate_show_rows=true")
+    assert "ValueError: could not convert string to float: '<ANN>'" in words(page())
+    assert "ANN" not in f"{outcome.report} {Path('gates.md').read_text()}"
 
 
 def test_a_run_without_gates_is_never_shown_as_passed():
@@ -305,7 +358,7 @@ def test_a_million_rows_make_a_small_file(report, task):
 
 @mark.parametrize(
     ("values", "labels"),
-    [((0.8, 0.9), ["0.8", "0.85", "0.9"]), ((-1000, 2000), ["-1,000", "0", "1,000", "2,000"])],
+    [((0.8, 0.9), ["0.80", "0.85", "0.90"]), ((-1000, 2000), ["-1,000", "0", "1,000", "2,000"])],
 )
 def test_a_number_line_has_round_ticks(values, labels):
     assert [label for _, label in Scale.over(values).ticks] == labels

@@ -45,7 +45,8 @@ def test_the_table_has_a_row_for_each_gate_under_its_test_and_model(run):
 def test_it_fits_the_terminal_and_splits_no_name(run, monkeypatch, columns):
     monkeypatch.setenv("COLUMNS", str(columns))
     lines = summary(run("--tb=no", source=MIXED))
-    assert max(map(len, lines)) <= columns
+    command = "    pytest test_model.py::test_gated --modelgate-update"
+    assert [line for line in lines if len(line) > columns] in ([], [command])
     words = re.split(r"[\s:,]+", "\n".join(lines))
     assert (words.count("FAILED"), words.count("balanced_accuracy")) == (2, 6)
 

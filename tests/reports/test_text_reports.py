@@ -45,7 +45,7 @@ def gated(name, result="passed", model="m", **more):
 
 def table(text):
     """As GitHub splits it: at each bar with no backslash before it, then one backslash is cut."""
-    rows = [line[1:-1] for line in text.split("\n") if line.startswith("|")][2:]
+    rows = [line[1:-1] for line in text.split("\n") if re.match(r"\| (?!Result)", line)]
     return [[c.strip().replace(r"\|", "|") for c in re.split(r"(?<!\\)\|", row)] for row in rows]
 
 
@@ -87,7 +87,7 @@ def test_markdown_puts_failures_first_and_junit_has_a_property_per_verdict(run):
     assert text.startswith("## Model gates: FAILED\n\n2 gates: 1 failed, 1 passed; 1 test not")
     rows = table(text)
     assert [row[0] for row in rows[:4]] == ["**FAILED**", "**NOT JUDGED**", "passed", "no gate"]
-    assert "short by 0.050" in rows[0][6]
+    assert "short by 0.050" in text
     assert r"\n" not in text
     case = ElementTree.parse("junit.xml").find(".//testcase[@name='test_misses']")
     properties = {each.get("name"): each.get("value") for each in case.iter("property")}
@@ -115,7 +115,7 @@ def test_markdown_never_says_passed_for_a_run_without_gates(run, body, headline)
 def test_a_name_stays_text_within_its_markdown_cell(name, cell):
     text = markdown.render(Run([gated(name, model=name)], notices=[name]))
     (row,) = table(text)
-    assert (len(row), row[1], row[2]) == (7, cell, cell)
+    assert row == ["passed", "0.500", f"{cell}<br>{cell}"]
     assert f"\n- {cell}\n" in text
 
 
@@ -124,8 +124,9 @@ def test_markdown_fits_in_a_comment_and_keeps_what_matters():
     text = markdown.render(Run(tests, notices=["\x00" * 9000] * 50, errors=["ERROR: disk"]))
     rows = table(text)
     assert len(text.encode()) <= 65_536
-    assert rows[0][:2] == ["**FAILED**", "`last`"]
-    assert f"{2001 - len(rows):,} more rows do not fit" in text
+    assert (rows[0][0], rows[0][-1]) == ("**FAILED**", "`last`<br>`m`")
+    assert "the message" in text
+    assert f"{2001 - len(rows):,} more rows and explanations do not fit" in text
     assert "ERROR: disk" in text
 
 

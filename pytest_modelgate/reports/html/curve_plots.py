@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 lazy from matplotlib.axes import Axes
 
+from pytest_modelgate.reports.html.labels import log_tick_labels
 from pytest_modelgate.reports.html.page_structure import Section
 from pytest_modelgate.reports.html.panel import Panel
-from pytest_modelgate.reports.html.svg import DASHES, SERIES, dots, plot, short
+from pytest_modelgate.reports.html.svg import DASHES, SERIES, dots, plot
 from pytest_modelgate.results import Curve
 
 _MOST_LABELS = 6
@@ -33,8 +34,8 @@ def curve(drawn: Curve, section: Section) -> Iterator[Panel]:
             if error:
                 axes.plot((at, at), (score - error, score + error), color=SERIES[0], linewidth=1)
         if is_logarithmic or not is_numeric:
-            names = [f"{points[at]:.3g}" if is_numeric else points[at] for at in labelled]
-            axes.set_xticks(x[labelled], [short(name, 42 // len(names)) for name in names])
+            names = [points[at] for at in labelled]
+            axes.set_xticks(x[labelled], log_tick_labels(names) if is_numeric else names)
             axes.margins(x=0.15)
 
     is_learning = drawn.varied == "rows"
@@ -42,7 +43,7 @@ def curve(drawn: Curve, section: Section) -> Iterator[Panel]:
     values = "" if is_numeric else f": {', '.join(points)}"
     yield Panel(
         "Learning curve" if is_learning else "Validation curve",
-        plot(draw, varied + " (log scale)" * is_logarithmic, short(drawn.metric, 30)),
+        plot(draw, varied + " (log scale)" * is_logarithmic, drawn.metric),
         f"{drawn.metric} by {varied}{values}.",
         [("s1", "test, ± standard error"), ("s2", "train")],
     )

@@ -8,12 +8,15 @@ from typing import Self
 
 from markupsafe import Markup
 
+from pytest_modelgate.reports.html.labels import tick_labels, width_in_em
 from pytest_modelgate.reports.html.page_structure import Ranking
 from pytest_modelgate.reports.html.panel import undrawn_on_error
 from pytest_modelgate.reports.html.templating import fragment
+from pytest_modelgate.reports.table_cells import change_of
 from pytest_modelgate.results import Measure, Part, Verdict
 
 MOST_FOLDS, MOST_PARTS = 50, 40
+_LEAST_WIDTH_IN_EM = 28
 
 
 @dataclass(frozen=True)
@@ -40,12 +43,25 @@ class Scale:
     @property
     def ticks(self) -> list[tuple[str, str]]:
         """A few round numbers, each with its place."""
-        least = (self.high - self.low) / 5
+        choices = (self._ticks(most) for most in (5, 3, 2))
+        return next((ticks for ticks in choices if ticks is not None), [])
+
+    def _ticks(self, most: int) -> list[tuple[str, str]] | None:
+        """None if their labels would touch on a phone."""
+        least = (self.high - self.low) / most
         power = math.floor(math.log10(least))
         step = next(step for size in (1, 2, 5, 10) if (step := size * 10.0**power) >= least)
         steps = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
-        inside = [at * step for at in steps if 0.04 < self._share(at * step) < 0.96]
-        return [(self(value), f"{value:z,.10g}") for value in inside]
+        values = [at * step for at in steps]
+        labels = tick_labels(values)
+        size = max(map(width_in_em, labels), default=0) / _LEAST_WIDTH_IN_EM
+        if size > step / (self.high - self.low):
+            return None
+        return [
+            (self(value), label)
+            for value, label in zip(values, labels, strict=True)
+            if size / 3 < self._share(value) < 1 - size / 3
+        ]
 
 
 def _extent(scored: Verdict | Measure | Part) -> list[float]:
@@ -84,11 +100,14 @@ def parts(verdict: Verdict, result: str) -> Markup:
     )
     shown = verdict.parts if len(verdict.parts) <= MOST_PARTS else missed_first[:MOST_PARTS]
     reference = verdict.reference if verdict.is_gap else None
-    values = [value for part in shown for value in (*_extent(part), part.limit)]
+    changes = [change_of(verdict, part) for part in shown]
+    values = [value for part in shown for value in (*_extent(part), part.limit, part.reference)]
     return fragment(
         "part_strips",
         verdict=verdict,
         parts=shown,
+        changes=changes,
+        is_compared=any(changes),
         missed=result,
         scale=Scale.over([*values, reference]),
         reference=reference,
@@ -98,12 +117,23 @@ def parts(verdict: Verdict, result: str) -> Markup:
 
 @undrawn_on_error
 def ranking(compared: Ranking) -> Markup:
-    measures = [measure for measure, _ in compared.entries]
+    measures = [each.scores[0] for each in compared.entries]
     boxes = [
         (min(m.folds), *statistics.quantiles(m.folds, method="inclusive"), max(m.folds))
         if len(m.folds) > 1
         else None
         for m in measures
     ]
-    scale = Scale.over(value for m in measures for value in (*_extent(m), *m.folds))
-    return fragment("ranking", entries=compared.entries, boxes=boxes, scale=scale)
+    ends = [
+        each.scores[0].score + side * (each.margin_of_error or 0)
+        for each in compared.entries
+        for side in (-1, 1)
+    ]
+    return fragment(
+        "ranking",
+        entries=compared.entries,
+        sections=compared.sections,
+        boxes=boxes,
+        scale=Scale.over(ends),
+        fold_scale=Scale.over(value for m in measures for value in (m.score, *m.folds)),
+    )

@@ -1,6 +1,7 @@
 """What the page holds, in the order that it is read: trouble first."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass, field
 
 from pytest_modelgate.results import (
@@ -14,6 +15,7 @@ from pytest_modelgate.results import (
 )
 
 _TROUBLE = RESULT_ORDER[:3]
+_OUTSIDE = "failed outside its gates"
 # Beyond these, a page is slow to write and to open.
 MOST_PICTURED, MOST_OPEN = 60, 6
 
@@ -27,6 +29,13 @@ class Row:
     verdict: Verdict | None = None
     section: Section | None = None
     anchor: str = ""
+
+    @property
+    def group(self) -> str:
+        """What the filter counts it as. Only gates count by result, as in the run's summary."""
+        if self.section:
+            return self.result
+        return "not judged" if self.test.error else _OUTSIDE
 
 
 @dataclass
@@ -57,14 +66,15 @@ class Section:
 
 @dataclass
 class Ranking:
-    """A comparison: each model's score and section, best first."""
+    """A comparison: each model's result and section, best first."""
 
     test: str
-    entries: list[tuple[Measure, Section]]
+    entries: list[EvaluationResult]
+    sections: list[Section]
 
     @property
     def result(self) -> str:
-        return min((section.result for _, section in self.entries), key=RESULT_ORDER.index)
+        return min((section.result for section in self.sections), key=RESULT_ORDER.index)
 
 
 @dataclass
@@ -75,8 +85,7 @@ class Outline:
 
     @property
     def counts(self) -> dict[str, int]:
-        results = [row.result for row in self.rows]
-        return {result: results.count(result) for result in RESULT_ORDER if result in results}
+        return Counter(row.group for row in self.rows)
 
 
 def of(run: Run) -> Outline:
@@ -86,17 +95,19 @@ def of(run: Run) -> Outline:
     for test in run.tests:
         if test.error:
             rows.append(Row("not judged" if test.outcome == "failed" else test.outcome, test))
-        elif test.outcome == "failed" and all(v.result != "failed" for v in test.verdicts):
+        elif test.failed_outside_gates:
             rows.append(Row("failed", test))
-        compared: dict[int, list[tuple[Measure, Section]]] = {}
+        compared: dict[int, Ranking] = {}
         for each in sorted(test.evaluations, key=lambda each: each.rank or 0):
             section = sections.setdefault(_identity(each), Section(each, f"e{len(sections) + 1}"))
             rows += _add(section, test, each)
             if each.comparison is not None:
-                compared.setdefault(each.comparison, []).append((each.scores[0], section))
-        for entries in compared.values():
-            key = repr([(measure, section.anchor) for measure, section in entries])
-            rankings.setdefault(key, Ranking(test.test, entries))
+                ranking = compared.setdefault(each.comparison, Ranking(test.test, [], []))
+                ranking.entries.append(each)
+                ranking.sections.append(section)
+        for ranking in compared.values():
+            scores = [each.scores[0] for each in ranking.entries]
+            rankings.setdefault(repr([scores, [each.anchor for each in ranking.sections]]), ranking)
     ordered = _worst_first(list(sections.values()))
     for place, section in enumerate(ordered):
         section.is_pictured = place < MOST_PICTURED

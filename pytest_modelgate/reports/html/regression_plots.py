@@ -9,7 +9,7 @@ lazy from matplotlib.axes import Axes
 
 from pytest_modelgate.reports.html.page_structure import Section
 from pytest_modelgate.reports.html.panel import Panel
-from pytest_modelgate.reports.html.svg import INK, SERIES, dots, guide, plot, short
+from pytest_modelgate.reports.html.svg import INK, SERIES, dots, guide, plot
 from pytest_modelgate.utils.formatting import number
 
 _OPACITIES = (0.22, 0.36, 0.55, 0.78, 1)
@@ -81,7 +81,7 @@ def _over_time(periods: dict[str, Any]) -> Markup:
         axes.fill(*band, color=SERIES[0], alpha=0.2, linewidth=0)
         axes.plot(x, periods["middle"], color=SERIES[0], solid_capstyle="round")
         guide(axes, (0, last), (0, 0), INK)
-        axes.set_xticks([0, last], [short(periods["starts"][at], 19) for at in (0, last)])
+        axes.set_xticks([0, last], [periods["starts"][at][:19] for at in (0, last)])
         for label, side in zip(axes.get_xticklabels(), ("left", "right"), strict=True):
             label.set(horizontalalignment=side)
 

@@ -12,8 +12,9 @@ lazy from matplotlib.backends.backend_svg import FigureCanvasSVG
 lazy from matplotlib.figure import Figure
 lazy from matplotlib.ticker import MaxNLocator
 
+from pytest_modelgate.reports.html.axis_layout import FONT_SIZE, lay_out
+from pytest_modelgate.reports.html.labels import short as short
 from pytest_modelgate.reports.html.panel import undrawn_on_error
-from pytest_modelgate.utils.formatting import printable
 from pytest_modelgate.utils.user_code import quietly
 
 # Stand-ins, each replaced by the CSS variable of the same name.
@@ -32,7 +33,7 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "font.family": "sans-serif",
     "font.sans-serif": ["DejaVu Sans"],
-    "font.size": 10,
+    "font.size": FONT_SIZE,
     "grid.color": LINE,
     "grid.linewidth": 0.6,
     "lines.linewidth": 1.7,
@@ -45,7 +46,7 @@ _STYLE: dict[Any, Any] = {
     "xtick.color": MUTED,
     "ytick.color": MUTED,
     "ytick.left": False,
-    "xtick.major.pad": 1,
+    "xtick.major.pad": 4,
     "ytick.major.pad": 1,
 }
 
@@ -56,35 +57,19 @@ def plot(draw: Callable[[Axes], None], x: str, y: str, height: float = HEIGHT) -
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
         figure = Figure((_WIDTH, height), frameon=False)
-        bottom, top = 0.46 / height, 0.08 / height
-        axes = figure.add_axes((0.14, bottom, 0.83, 1 - bottom - top), facecolor="none")
-        for axis, name in ((axes.xaxis, x), (axes.yaxis, y)):
+        axes = figure.add_axes((0.14, 0.14, 0.83, 0.83), facecolor="none")
+        for axis, name, inches in ((axes.xaxis, x, _WIDTH - 1), (axes.yaxis, y, height - 0.5)):
             axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-            axis.set_major_formatter(_tick)
-            axis.set_label_text(short(name, 40))
-        # Fixed places spare matplotlib a second layout of every tick.
-        axes.xaxis.set_label_coords(0.555, 0.2 / height, figure.transFigure)
-        axes.yaxis.set_label_coords(-0.125, 0.5)
+            axis.set_label_text(short(name, int(inches * 12)))
         axes.set_title("", y=1)
         draw(axes)
+        lay_out(axes, _WIDTH * 72, height * 72)
         for artist in axes.get_children():
             artist.set_clip_on(False)
         text = io.StringIO()
         FigureCanvasSVG(figure).print_svg(text)  # type: ignore[no-untyped-call]
     label = Markup('<svg class="plot" role="img" aria-label="{} by {}" viewBox="0 0 {:g} {:g}">')
     return label.format(y, x, _WIDTH * 72, height * 72) + Markup(_inline(text.getvalue()))
-
-
-def short(name: object, most: int) -> str:
-    text = printable(str(name))
-    return text if len(text) <= most else text[: most - 1] + "…"
-
-
-def _tick(value: float, _: object = None) -> str:
-    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if size * 10 <= abs(value) < 1e13 or (size <= abs(value) < 1e13 and value % size == 0):
-            return f"{value / size:.8g}{suffix}"
-    return f"{value:z.8g}"
 
 
 def _inline(svg: str) -> str:

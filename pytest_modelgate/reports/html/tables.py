@@ -2,20 +2,27 @@
 
 import base64
 import io
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from string import ascii_uppercase
+from typing import Any, Literal
 
 import numpy as np
+from markupsafe import Markup
 lazy from matplotlib.image import imsave
 
+from pytest_modelgate.reports.html.labels import distinct_labels, width_in_em
 from pytest_modelgate.reports.html.page_structure import Section
 from pytest_modelgate.reports.html.panel import Panel
 from pytest_modelgate.reports.html.templating import fragment
+from pytest_modelgate.utils.formatting import printable
 from pytest_modelgate.utils.typing import Array
 
 # Beyond this many classes, numbers no longer fit in the cells.
 MOST_IN_A_MATRIX = 12
 _FEWEST_FOR_ERRORS_ONLY, _SHADES = 5, 6
+# On a phone.
+_MATRIX_WIDTH_IN_EM = 25
+_LONG_NAME = 12
 
 
 def confusion(picture: dict[str, Any], section: Section) -> Iterator[Panel]:
@@ -25,8 +32,8 @@ def confusion(picture: dict[str, Any], section: Section) -> Iterator[Panel]:
     shares = counts / np.array([each or 1 for each in picture["support"]])[:, None]
     errors = counts * (1 - np.eye(len(names)))
     if len(names) <= MOST_IN_A_MATRIX:
-        body = fragment("matrix", names=names, counts=counts, shares=shares, full=1, errors=False)
-        note = "Rows, and their share of the actual class."
+        body = _matrix(names, counts, shares, errors=False)
+        note = "Rows. Stronger is a larger share of the actual class."
         yield Panel(
             "Confusion matrix",
             body,
@@ -40,7 +47,11 @@ def confusion(picture: dict[str, Any], section: Section) -> Iterator[Panel]:
     if len(names) > MOST_IN_A_MATRIX and errors.any():
         pairs = _commonest(errors)[:MOST_IN_A_MATRIX]
         rows = [(names[a], names[p], errors[a, p], shares[a, p]) for a, p in pairs]
-        yield Panel("Commonest confusions", fragment("confusions", rows=rows))
+        yield Panel("Commonest confusions", fragment("confusions", rows=rows), size=_size(names))
+
+
+def _size(names: Iterable[object]) -> Literal["small", "half"]:
+    return "half" if any(len(str(name)) > _LONG_NAME for name in names) else "small"
 
 
 def _commonest(errors: Array) -> Array:
@@ -56,15 +67,25 @@ def _errors_only(names: Array, errors: Array, shares: Array) -> Panel:
         kept = np.sort(list(dict.fromkeys(_commonest(errors).ravel()))[:MOST_IN_A_MATRIX])
         note = f"Among the {len(kept)} classes of the commonest confusions."
     among = np.ix_(kept, kept)
-    body = fragment(
-        "matrix",
-        names=names[kept],
-        counts=errors[among],
-        shares=shares[among],
-        full=shares[among].max(),
-        errors=True,
-    )
+    body = _matrix(names[kept], errors[among], shares[among], errors=True)
     return Panel("Errors only", body, note, size="half")
+
+
+def _matrix(names: Array, counts: Array, shares: Array, errors: bool) -> Markup:
+    """Names that are too long to head a column are given in full once, with a letter each."""
+    texts = [printable(str(name)) for name in names]
+    name_width = max(map(width_in_em, texts))
+    fits = name_width * (len(texts) + 1) <= _MATRIX_WIDTH_IN_EM
+    return fragment(
+        "matrix",
+        names=texts,
+        keys=texts if fits else list(ascii_uppercase[: len(texts)]),
+        name_width=name_width,
+        counts=counts,
+        shares=shares,
+        full=shares.max() if errors else 1,
+        errors=errors,
+    )
 
 
 def _overview(names: Array, shares: Array, of: int) -> Panel:
@@ -84,7 +105,9 @@ def _overview(names: Array, shares: Array, of: int) -> Panel:
     )
     return Panel(
         "Confusion matrix",
-        fragment("overview", names=names, paths=paths, step=-(-len(names) // 25)),
+        fragment(
+            "overview", names=distinct_labels(names, 26), paths=paths, step=-(-len(names) // 25)
+        ),
         f"{which}: actual down, predicted across in the same order. Stronger is a larger share.",
         [("right", "right, on the diagonal"), ("wrong", "wrong")],
         "half",
@@ -97,7 +120,8 @@ def per_class(picture: dict[str, Any], section: Section) -> Iterator[Panel]:
         rows = sorted(rows, key=lambda row: row["f1"])
         some = f"The {len(rows)} weakest of {picture['of']:,}. " * (len(rows) < picture["of"])
         note = f"{some}Lowest F1 first, over all tested rows."
-    yield Panel("By class", fragment("per_class", rows=rows), note)
+    size = _size(row["name"] for row in rows)
+    yield Panel("By class", fragment("per_class", rows=rows), note, size=size)
 
 
 def worst_rows(columns: dict[str, list[str]], section: Section) -> Iterator[Panel]:
@@ -111,7 +135,8 @@ def worst_rows(columns: dict[str, list[str]], section: Section) -> Iterator[Pane
         note += f" {contents['left_out']:,} more columns are not shown."
     if not contents and section.evaluation.kind != "predictions":
         note += " The ini option modelgate_show_rows adds their inputs."
-    yield Panel("Worst rows", body, note, size="full" if contents else "small")
+    size = _size(cell for cells in columns.values() for cell in cells)
+    yield Panel("Worst rows", body, note, size="full" if contents else size)
 
 
 def _png(image: dict[str, Any]) -> str:

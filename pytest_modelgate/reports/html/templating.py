@@ -1,12 +1,21 @@
 """The templates, in which whatever is not marked as markup is escaped."""
 
+import re
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from pytest_modelgate.reports.table_cells import remarks, score_cell
-from pytest_modelgate.utils.formatting import counted, number, printable
+from pytest_modelgate.reports.failure_message import commands_of
+from pytest_modelgate.reports.table_cells import (
+    change_of,
+    ranked_by,
+    ranked_score,
+    remarks,
+    score_cell,
+    standing,
+)
+from pytest_modelgate.utils.formatting import counted, difference, number, printable
 
 
 def _readable(value: Any) -> Any:
@@ -16,6 +25,11 @@ def _readable(value: Any) -> Any:
 def _amount(count: float) -> str:
     """Weights and repeats can make a count a fraction."""
     return f"{count:,.0f}" if count >= 100 or count == round(count) else f"{count:.3g}"
+
+
+def _breakable(name: object) -> Markup:
+    """A long name wraps between its words, and not within one."""
+    return Markup("<wbr>").join(re.split(r"(?<=[^\W_][_/])(?=\w{2})", printable(str(name))))
 
 
 def _percent(share: float) -> str:
@@ -44,6 +58,13 @@ templates = Environment(
 )
 templates.filters |= {
     "amount": _amount,
+    "breakable": _breakable,
+    "change": change_of,
+    "commands": commands_of,
+    "ranked_by": ranked_by,
+    "difference": difference,
+    "ranked_score": ranked_score,
+    "standing": standing,
     "counted": counted,
     "number": number,
     "percent": _percent,

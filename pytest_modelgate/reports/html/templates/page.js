@@ -17,16 +17,23 @@ if (form) {
   addEventListener("pageshow", filter);
 }
 
+// The browser does the scrolling, so that it knows where Back returns to.
 const reveal = (hash) => {
   const target = document.getElementById(hash.slice(1));
   const details = target?.closest("details");
   if (details) {
     details.open = true;
-    target.scrollIntoView();
+    // Keep the evaluation's heading in view, if that leaves room for the gate.
+    const below = target.getBoundingClientRect().top - details.getBoundingClientRect().top;
+    const fits = below < innerHeight / 2;
+    target.style.scrollMarginTop = fits ? `${below}px` : "";
+    target.classList.toggle("below-heading", fits);
   }
+  return target;
 };
 addEventListener("click", (event) => reveal(event.target.closest("a")?.hash ?? ""));
-reveal(location.hash);
+const linked = reveal(location.hash);
+if (performance.getEntriesByType("navigation")[0]?.type === "navigate") linked?.scrollIntoView();
 
 // Paper cannot be unfolded.
 addEventListener("beforeprint", () => {
