@@ -279,6 +279,7 @@ def test_no_label_repeats_along_an_axis(crowded):
         return axes.map(axis => axis.map(label => label.innerText ?? label.textContent));
     }""")
     assert ["0", "0.2", "0.4", "0.6", "0.8", "1.0"] in axes
+    assert {str(cluster) for cluster in range(20)} in map(set, axes)
     assert [axis for axis in axes if len(set(axis)) < len(axis)] == []
 
 

@@ -16,7 +16,7 @@ from pytest_modelgate.reports.html.labels import (
 # All lengths are in points.
 FONT_SIZE = 10
 _BELOW, _ABOVE, _RIGHT, _LEAST_LEFT = 35, 6, 10, 44
-_TITLE, _GAP, _LINE = 20, 6, 12
+_TITLE, _GAP, _LINE = 20, 6, 11
 # In characters: a name beside the y axis, one below the x axis, and all of those together.
 _MOST_CHARACTERS, _FEWEST_CHARACTERS, _IN_A_ROW = 18, 10, 38
 # How much of a label is to the left of its tick.

@@ -16,7 +16,7 @@ def silhouettes(picture: dict[str, Any], section: Section) -> Iterator[Panel]:
     clusters = picture["clusters"]
     shares = np.array([cluster["rows"] for cluster in clusters]) / sum(c["rows"] for c in clusters)
     # A small cluster keeps room for its label.
-    heights = np.maximum(shares, 0.7 / max(len(clusters), 10))
+    heights = np.maximum(shares, 1 / max(len(clusters), 10))
     tops = np.cumsum(heights + 0.015) - heights
 
     def draw(axes: Axes) -> None:
@@ -32,5 +32,5 @@ def silhouettes(picture: dict[str, Any], section: Section) -> Iterator[Panel]:
     note = "A taller shape has more rows. Rows left of 0 are nearer to another cluster."
     if len(clusters) < picture["of"]:
         note += f" The {len(clusters)} largest of {picture['of']:,} clusters."
-    body = plot(draw, "silhouette", "cluster", max(HEIGHT, 0.27 * len(clusters)))
+    body = plot(draw, "silhouette", "cluster", max(HEIGHT, 0.6 + 0.34 * len(clusters)))
     yield Panel("Silhouette by cluster", body, note, [("cut", f"mean {number(picture['mean'])}")])

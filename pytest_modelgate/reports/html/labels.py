@@ -86,4 +86,4 @@ def width_in_em(text: str) -> float:
 def _width_of(char: str) -> float:
     if char in "…%@MWmw" or unicodedata.east_asian_width(char) in "WF":
         return 1
-    return 0.4 if char in " ,.:-fijlt" else 0.75 if char.isupper() else 0.64
+    return 0.4 if char in " ,.:-fijlt" else 0.75 if char.isupper() or char in "<=>+" else 0.64

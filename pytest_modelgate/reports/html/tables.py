@@ -21,7 +21,7 @@ from pytest_modelgate.utils.typing import Array
 MOST_IN_A_MATRIX = 12
 _FEWEST_FOR_ERRORS_ONLY, _SHADES = 5, 6
 # On a phone.
-_MATRIX_WIDTH_IN_EM = 25
+_MATRIX_WIDTH_IN_EM = 24
 _LONG_NAME = 12
 
 
