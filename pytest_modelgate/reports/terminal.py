@@ -119,8 +119,10 @@ def _verdict_lines(test: TestResult, evaluation: EvaluationResult) -> Iterator[L
         cells = (verdict.heading, score_cell(verdict), verdict.required, word)
         yield Line(cells=cells, style=None if result == "passed" else _STYLES[result])
         is_unscored = verdict.score is None and verdict.result != "passed"
-        notes = "; ".join([verdict.message] * is_unscored + remarks(verdict))
-        for text in filter(None, [change_of(verdict), notes, *new_causes(verdict, said)]):
+        notes = [verdict.message] * is_unscored + remarks(verdict)
+        # Notes that hold semicolons would run together on one line.
+        notes = notes if any("; " in note for note in notes) else ["; ".join(notes)]
+        for text in filter(None, [change_of(verdict), *notes, *new_causes(verdict, said)]):
             yield Line(f"{_INDENT}  {text}")
 
 
