@@ -120,8 +120,9 @@ def _verdict_lines(test: TestResult, evaluation: EvaluationResult) -> Iterator[L
         yield Line(cells=cells, style=None if result == "passed" else _STYLES[result])
         is_unscored = verdict.score is None and verdict.result != "passed"
         notes = [verdict.message] * is_unscored + remarks(verdict)
-        # Notes that hold semicolons would run together on one line.
-        notes = notes if any("; " in note for note in notes) else ["; ".join(notes)]
+        # Notes on columns, or with semicolons of their own, would run together on one line.
+        if not any("; " in note or "`: " in note for note in notes):
+            notes = ["; ".join(notes)]
         for text in filter(None, [change_of(verdict), *notes, *new_causes(verdict, said)]):
             yield Line(f"{_INDENT}  {text}")
 

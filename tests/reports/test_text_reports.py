@@ -187,7 +187,7 @@ def test_a_test_that_changes_directory_moves_no_report(run):
 def test_the_documented_record_can_be_read(tmp_path):
     (tmp_path / RECORD).write_text(*blocks("record.md", "json"))
     (entry,) = json_file.read(tmp_path / RECORD).values()
-    assert entry.score == 0.912345
+    assert entry.score == json.loads(*blocks("record.md", "json"))["scores"][0]["score"]
 
 
 def test_the_ci_files_run_pytest_and_keep_what_it_leaves(run):
