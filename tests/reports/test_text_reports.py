@@ -191,7 +191,7 @@ def test_the_documented_record_can_be_read(tmp_path):
 
 
 def test_the_ci_files_run_pytest_and_keep_what_it_leaves(run):
-    github, gitlab = map(yaml.safe_load, blocks("ci.md", "yaml"))
+    github, gitlab, *_ = map(yaml.safe_load, blocks("ci.md", "yaml"))
     steps, job = github["jobs"]["gates"]["steps"], gitlab["model-gates"]
     (command,) = [step["run"] for step in steps if step.get("run", "").startswith("pytest")]
     assert job["script"][-1] == command
