@@ -26,6 +26,10 @@ class ModelError(GateUsageError):
 class UndefinedScore(GateUsageError):
     """These rows give the metric no value. A gate that meets this is missed."""
 
+    def __init__(self, message: str, commands: dict[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.commands = commands or {}
+
 
 class NotApplicable(UndefinedScore):
     """The true values alone rule the metric out, as for recall where no row is positive."""

@@ -22,6 +22,7 @@ class Part:
     score: float | None = None
     error: float | None = None
     limit: float | None = None
+    reference: float | None = None
 
 
 def is_on_the_limit(value: float, limit: float) -> bool:
@@ -51,10 +52,14 @@ class Verdict:
     notes: list[str] = field(default_factory=list)
     # Why a comparison failed: what differs from the record, and where most was lost.
     causes: list[str] = field(default_factory=list)
+    # What to run next: each command, by what it is for.
+    commands: dict[str, str] = field(default_factory=dict)
     # Where the score is of one of two classes.
     positive_class: str | None = None
     # The rest is for drawing it. The marker, with what it measures if its name does not say.
     title: str = ""
+    # Such as "by region".
+    scope: str = ""
     at_least: bool = True
     # Whether the score is a distance between its parts, and so not on their scale.
     is_gap: bool = False
@@ -63,7 +68,8 @@ class Verdict:
 
     @property
     def heading(self) -> str:
-        return self.title + (f" of class {self.positive_class}" if self.positive_class else "")
+        of = f" of class {self.positive_class}" if self.positive_class else ""
+        return f"{self.title}{of} {self.scope}".rstrip()
 
 
 @dataclass
@@ -75,6 +81,8 @@ class Measure:
     error: float | None
     pooled: bool
     folds: list[float]
+    # Given where models are ranked by it.
+    higher_is_better: bool | None = None
 
 
 @dataclass
@@ -103,6 +111,9 @@ class EvaluationResult:
     # Which of the test's comparisons it is in, and its place there by the first of `scores`.
     comparison: int | None = None
     rank: int | None = None
+    standing: Literal["best", "within noise", "behind"] | None = None
+    # Of its difference from the best.
+    margin_of_error: float | None = None
     # Where to look, given that a gate is red.
     hints: list[str] = field(default_factory=list)
     curves: list[Curve] = field(default_factory=list)
@@ -143,6 +154,12 @@ class TestResult:
     error: str | None = None
     evaluations: list[EvaluationResult] = field(default_factory=list)
     pending: list[PendingEntry] = field(default_factory=list)
+    # The file that `line` is in, from the rootdir.
+    file: str = ""
+    # The type and place of the exception that stopped it.
+    raised: str | None = None
+    # An exception's text can quote a row, so it is only for an HTML report that shows rows.
+    exception_text: str | None = None
 
     @property
     def verdicts(self) -> list[Verdict]:
@@ -151,6 +168,12 @@ class TestResult:
     @property
     def needs_attention(self) -> bool:
         return self.outcome == "failed" or any(v.result != "passed" for v in self.verdicts)
+
+    @property
+    def failed_outside_gates(self) -> bool:
+        """As in a teardown."""
+        is_explained = self.error or any(v.result == "failed" for v in self.verdicts)
+        return self.outcome == "failed" and not is_explained
 
     def result_of(self, verdict: Verdict) -> str:
         expected = verdict.result == "failed" and self.outcome == "xfailed"

@@ -10,7 +10,7 @@ from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.fitting.required_outputs import RequiredOutputs
 from pytest_modelgate.record.lookup import RecordOfTest
 from pytest_modelgate.results import Verdict, is_on_the_limit
-from pytest_modelgate.utils.formatting import did_you_mean, listed, number, with_error
+from pytest_modelgate.utils.formatting import as_typed, did_you_mean, listed, number, with_error
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class Context:
 class Gate:
     marker = ""
     only: str | None = None
+    # The parts that it judges one by one, in words.
+    scope = ""
     baseline: Any = None
     # Whether the worst rows help to explain a miss.
     about_predictions = False
@@ -93,6 +95,7 @@ class LimitCheck:
     reference_name: str | None = None
     notes: list[str] = field(default_factory=list)
     causes: list[str] = field(default_factory=list)
+    commands: dict[str, str] = field(default_factory=dict)
 
     @property
     def _judged(self) -> float:
@@ -112,7 +115,7 @@ class LimitCheck:
     @property
     def required(self) -> str:
         relation = (">" if self.sign > 0 else "<") + ("" if self.strict else "=")
-        limit = number(self.limit, self._near) if self.reason else f"{self.limit:.12g}"
+        limit = number(self.limit, self._near) if self.reason else as_typed(self.limit)
         return f"{'' if self.bound is None else 'bound '}{relation} {limit}"
 
     @property
@@ -144,5 +147,6 @@ class LimitCheck:
             self.reference_name,
             notes=self.notes,
             causes=self.causes,
+            commands=self.commands,
             at_least=self.sign > 0,
         )

@@ -242,7 +242,7 @@ class NoWorseThan(_AgainstBaseline):
             verdict.notes += [
                 f"{self._baseline_name} has fallen from {number(fall.reference or 0)}"
             ]
-            verdict.causes = fall.causes
+            verdict.causes, verdict.commands = fall.causes, fall.commands
         return verdict
 
     def _check_baseline(self, evaluation: EvaluatedModel, context: Context) -> LimitCheck | None:

@@ -49,6 +49,8 @@ class MetricGate(Gate):
         self.per_class = arguments.flag("per_class", options.pop("per_class", False))
         self.per_fold = arguments.flag("per_fold", options.pop("per_fold", False))
         self.by = arguments.names(options.pop("by", None))
+        scopes = ["per class"] * self.per_class + ["per fold"] * self.per_fold
+        self.scope = ", ".join(scopes + [f"by {listed(self.by)}"] * bool(self.by))
         if self.per_class and options.get("label") is not None:
             raise GateUsageError("per_class=True covers every label. Leave out label=.")
         if metric is None and (options or self.per_class):

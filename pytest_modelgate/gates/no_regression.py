@@ -55,7 +55,8 @@ class NoRegression(MetricGate):
         if check is None:
             raise UndefinedScore(
                 f"{subgroup.subject} is {number(subgroup.score.value)}, and the record has no "
-                f"entry for it. Add one with: {record.command('update')}"
+                "entry for it.",
+                {"To add the missing entry": record.command("update")},
             )
         return check if check.excused else require_can_fail(check, subgroup.score)
 
@@ -79,10 +80,8 @@ class NoRegression(MetricGate):
             missing = f"this run has no {listed([key.metric for key in gone], 4)}"
             verdict.result = "failed"
             verdict.notes.insert(0, missing)
-            verdict.message += (
-                f" The record has more entries: {missing}. "
-                f"If those rows are gone for good: {record.command('accept')}"
-            )
+            verdict.message += f" The record has more entries: {missing}."
+            verdict.commands["If those rows are gone for good"] = record.command("accept")
         return verdict
 
 
@@ -114,12 +113,13 @@ def check_entry(
     why_not = recorded and record_entry.why_incomparable(recorded, now, score)
     if why_not and mode != "accept":
         raise UndefinedScore(
-            f"{subgroup.subject} cannot be compared with the record: {why_not} "
-            f"To record it afresh: {record.command('accept')}"
+            f"{subgroup.subject} cannot be compared with the record: {why_not}",
+            {"To record it afresh": record.command("accept")},
         )
     if recorded is None or why_not:
         check = _against(Allowance(now.score, 0, 0), subgroup, now)
         check.notes, pending.replaces = ["new entry"], pending.replaces or bool(why_not)
+        check.reference = check.reference_name = None
         pending.least_gain = 2 * (now.error or 0)
     elif tolerance is not None:
         pending.least_gain = tolerance.of(recorded.score)
@@ -197,9 +197,9 @@ def _explain(
     if recorded.folds and (recorded.targets, recorded.split) == (now.targets, now.split):
         before = list(map(float, recorded.folds.split()))
         check.causes += worst_folds(before, subgroup.score, evaluation)
-    never = "--modelgate-update never lowers an entry. " * (record.record.mode == "update")
-    accept = f"{never}If the drop is intended: {record.command('accept')}"
-    check.advice = f"{check.advice} {accept}".lstrip()
+    if record.record.mode == "update":
+        check.advice = f"{check.advice} --modelgate-update never lowers an entry.".lstrip()
+    check.commands["If the drop is intended"] = record.command("accept")
 
 
 def positive_class_suffix(score: Score) -> str:

@@ -20,7 +20,7 @@ def judge_all(
         try:
             for evaluation in gate.select(evaluations, context):
                 verdict = _verdict(gate, evaluation, context)
-                verdict.title = gate.title(evaluation)
+                verdict.title, verdict.scope = gate.title(evaluation), gate.scope
                 results[evaluation].verdicts.append(verdict)
                 if verdict.result != "failed":
                     continue
@@ -55,4 +55,5 @@ def _verdict(gate: Gate, evaluation: EvaluatedModel, context: Context) -> Verdic
     try:
         return gate.judge(evaluation, context)
     except UndefinedScore as error:
-        return Verdict(gate.marker, gate.measures(evaluation), "failed", str(error))
+        metric = gate.measures(evaluation)
+        return Verdict(gate.marker, metric, "failed", str(error), commands=error.commands)

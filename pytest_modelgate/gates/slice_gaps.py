@@ -75,7 +75,7 @@ class MaxGap(GapGate):
 
     def _gap(self, high: Subgroup, low: Subgroup, evaluation: EvaluatedModel) -> LimitCheck:
         return LimitCheck(
-            f"the gap in {self.measures(evaluation)}",
+            f"the gap in {self.measures(evaluation)} between {low.name} and {high.name}",
             high.score.value - low.score.value,
             self.limit,
             -1,

@@ -69,7 +69,8 @@ class Subgroup:
     def part(self, limit_check: LimitCheck | None) -> Part:
         if limit_check is None:
             return Part(self.name, self.rows, "too small" if self.applies else "does not apply")
-        numbers = float(limit_check.value), limit_check.error, float(limit_check.limit)
+        value, limit = float(limit_check.value), float(limit_check.limit)
+        numbers = value, limit_check.error, limit, limit_check.reference
         if not limit_check.holds:
             return Part(self.name, self.rows, "failed", *numbers)
         return Part(self.name, self.rows, "too small" if self.small else "passed", *numbers)

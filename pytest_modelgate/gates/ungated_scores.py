@@ -7,6 +7,7 @@ from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.fitting.clustering import MOST_SILHOUETTE_ROWS, NOISE
 from pytest_modelgate.gates.base import Gate
 from pytest_modelgate.gates.metric_gate import MetricGate
+from pytest_modelgate.gates.ranking import place
 from pytest_modelgate.metrics.spec import MetricSpec
 from pytest_modelgate.results import EvaluationResult, Measure
 from pytest_modelgate.utils.formatting import counted
@@ -56,8 +57,9 @@ def rank(results: dict[EvaluatedModel, EvaluationResult], gates: list[Gate]) -> 
         specs = [gate.spec_for(rivals[0]) for gate in by_metric]
         for spec in [*specs, MetricSpec.default(rivals[0].data.target)]:
             with suppress(GateUsageError):
-                for place, (evaluation, _) in enumerate(ranked(rivals, spec), 1):
-                    result = results[evaluation]
-                    result.comparison, result.rank = index, place
-                    result.scores = [_measure(evaluation, spec)]
+                scores = ranked(rivals, spec)
+                for evaluation in rivals:
+                    results[evaluation].comparison = index
+                    results[evaluation].scores = [_measure(evaluation, spec)]
+                place([(results[evaluation], score) for evaluation, score in scores], str(spec))
                 break

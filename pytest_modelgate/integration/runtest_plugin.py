@@ -12,7 +12,7 @@ from pytest_modelgate.api import ModelGate
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.integration import nodeids
 from pytest_modelgate.integration.evaluation_factory import Caller, EvaluationFactory
-from pytest_modelgate.integration.failure_output import present
+from pytest_modelgate.integration.failure_output import add_exception, present
 from pytest_modelgate.integration.gated_test import GatedTest, SessionState
 from pytest_modelgate.integration.markers import Marks, read_marks
 from pytest_modelgate.integration.misspelt_markers import MarkNames
@@ -127,6 +127,7 @@ def _result(
     error: BaseException | None,
 ) -> TestResult:
     result = TestResult(nodeids.full_name(item, item.config.rootpath), item.location[1] or 0)
+    result.file = item.location[0]
     if gated_test and gated_test.results:
         result.evaluations, result.pending, result.error = (
             gated_test.results,
@@ -145,4 +146,6 @@ def _result(
         if report.passed:
             report.outcome = "failed"
             report.longrepr = "The gates were not judged, because the body did not pass as a whole."
+    if result.error and error:
+        add_exception(result, error, item)
     return result

@@ -15,6 +15,7 @@ from pytest_modelgate.results import Run, TestResult
 from pytest_modelgate.utils.formatting import counted, for_log
 lazy from pytest_modelgate.record import json_file
 lazy from pytest_modelgate.record.update import update
+lazy from pytest_modelgate.reports.github import annotations
 lazy from pytest_modelgate.reports.terminal import section
 
 
@@ -117,6 +118,8 @@ class SessionPlugin:
         # Line by line: on a stream that cannot encode a name, pytest escapes the whole write.
         for line in section(run, width, self._config.get_verbosity() > 0):
             terminalreporter.line(for_log(line.text), **({line.style: True} if line.style else {}))
+        for annotation in annotations(run, self._config.rootpath):
+            terminalreporter.line(annotation)
 
 
 def _place(test: TestResult) -> tuple[object, ...]:

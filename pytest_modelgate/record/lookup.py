@@ -89,7 +89,7 @@ class RecordOfTest:
             raise GateUsageError(
                 f"The record has no entry for {key}, and several of tests that no longer exist "
                 f"could be its own: {listed(orphans, 4)}. If one is, rename it in "
-                f"{self.record.path.name}. To start a new one: {self.command('accept')}"
+                f"{self.record.path.name}. To start a new one:\n    {self.command('accept')}"
             )
         return (orphans[0], entries[orphans[0]]) if len(orphans) == 1 else (key, None)
 

@@ -18,7 +18,7 @@ def test_a_missing_entry_fails_and_the_command_that_it_prints_adds_it(run):
     source = suite(recording("it", marks="@mark.parametrize('', [()], ids=['a b'])"))
     outcome = run(source=source).assert_missed("no entry")
     assert not Path(RECORD).exists()
-    command = outcome.text.partition("Add one with: pytest ")[2].partition("\n")[0]
+    command = outcome.text.partition("To add the missing entry:\n    pytest ")[2].partition("\n")[0]
     added = run(*shlex.split(command)).assert_passed("1 added", "accuracy: 0.900")
     (entry,) = entries()
     assert entry["error"] == pytest.approx(added.verdict["error"], rel=0.01)
