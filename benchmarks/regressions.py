@@ -18,7 +18,7 @@ from tabulate import tabulate
 from through_pytest import share, verdicts
 from xgboost import XGBClassifier, XGBRegressor
 
-SAMPLES, TRIES, MOST_ROWS = 1, 4, 3000
+SAMPLES, TRIES, MOST_ROWS = 1, 4, 12_000
 # Harm is a zeroed feature, and its size is the share of the lead over a dummy that is lost.
 SUBTLE, GROSS = 0.03, 0.15
 # Data set: (two metrics, whether it has classes).
@@ -48,7 +48,7 @@ MODELS = {
         {"hidden_layer_sizes": 16, "max_iter": 15, "learning_rate_init": 0.01},
     ),
 }
-UPDATES, CHECKS, HISTORIES, FRESH_ROWS = 26, 10, 100, 1000
+UPDATES, CHECKS, HISTORIES, TRAINING_ROWS, FRESH_ROWS = 26, 10, 50, 3000, 1000
 
 
 @cache
@@ -108,13 +108,11 @@ def outcomes():
                         entry = recorded[case, verdict["metric"]]
                         before = entry.get("seed_mean", entry["score"])
                         yield {
-                            "case": case,
                             "model": case.split("-")[2],
                             "metric": verdict["metric"],
                             "change": change,
                             "red": verdict["result"] == "failed",
                             "lost": (before - verdict["score"]) / (before - entry["dummy"]),
-                            "seeds": entry.get("seed_spread", 0) / abs(before - entry["dummy"]),
                         }
 
 
@@ -123,7 +121,7 @@ def unchanged_model(name):
     """A fitted model's predictions for the rows that it has not seen."""
     X, y = numbers(name)
     order = np.random.default_rng(0).permutation(len(y))
-    train, rest = order[:MOST_ROWS], order[MOST_ROWS:]
+    train, rest = order[:TRAINING_ROWS], order[TRAINING_ROWS:]
     model = model_for(name, "forest", 0).fit(X[train], y[train])
     scores = model.predict_proba(X[rest]) if DATA[name][2] else None
     return y[rest], model.predict(X[rest]), scores
@@ -163,9 +161,15 @@ def main():
     parts = {
         "A new seed or column order": harmless,
         **{f"The same, {name}": each for name, each in harmless.groupby("model")},
-        "Subtle harm": harmed[harmed.lost.between(SUBTLE, GROSS)],
-        "Gross harm": harmed[harmed.lost > GROSS],
     }
+    is_noisy = harmed.metric.isin(["f1", "average_precision"])
+    for title, each in {
+        "Subtle harm": harmed.lost.between(SUBTLE, GROSS),
+        "Gross harm": harmed.lost > GROSS,
+    }.items():
+        parts[title] = harmed[each]
+        parts[f"{title}, on ROC AUC, RMSE or MAE"] = harmed[each & ~is_noisy]
+        parts[f"{title}, on F1 or average precision"] = harmed[each & is_noisy]
     rows = [[title, len(each), each.red.mean()] for title, each in parts.items()]
     rows.append(
         [f"Fresh rows after {UPDATES} updates", 4 * HISTORIES * CHECKS, red_on_fresh_rows()]

@@ -85,9 +85,9 @@ def is_close(recorded: Entry, now: Entry, allowed: Allowance, sign: int) -> bool
     """Whether the drop could be either harm or an unlucky seed, so that more seeds would tell."""
     if not recorded.seed_spread or not _are_paired(recorded, now):
         return False
-    least = max(recorded.seed_spread / 2, _LEAST_SHARE_OF_THE_ERROR * (recorded.error or 0))
     is_unchanged = now.score in (recorded.score, recorded.latest)
-    return not is_unchanged and least < sign * (allowed.reference - now.score) < 2 * allowed.drop
+    drop = sign * (allowed.reference - now.score)
+    return not is_unchanged and allowed.drop / 4 < drop < 2 * allowed.drop
 
 
 def _are_paired(recorded: Entry, now: Entry) -> bool:
@@ -111,7 +111,8 @@ def allowances(recorded: Entry, now: Entry, subgroup: Subgroup) -> list[Allowanc
             # A model that has become erratic must not excuse itself.
             both = math.hypot(spread, min(now.seed_spread, 2 * spread))
             of_seeds = stdtrit(2 * (SEEDS - 1), level) * both / math.sqrt(SEEDS)
-        drop = max(of_rows, of_seeds, _LEAST_SHARE_OF_THE_ERROR * recorded.error)
+        least = _LEAST_SHARE_OF_THE_ERROR * min(recorded.error, row_error())
+        drop = max(of_rows, of_seeds, least)
         known = (recorded.seed_mean, recorded.latest, recorded.score)
         reference = next(each for each in known if each is not None)
         found.append(Allowance(reference, drop, max(of_seeds, ndtri(level) * row_error())))
