@@ -44,6 +44,9 @@ class Evaluation:
         at_precision: float | None = None,
         at_recall: float | None = None,
         at_fpr: float | None = None,
+        k: int | None = None,
+        quantile: float | None = None,
+        level: float | None = None,
     ) -> float:
         """The mean score of the folds, or that of all test rows if a fold has too few.
 
@@ -57,6 +60,8 @@ class Evaluation:
             The class to score against the rest.
         threshold, at_precision, at_recall, at_fpr : float, optional
             The decision threshold, or the precision, recall or false positive rate that picks it.
+        k, quantile, level : int or float, optional
+            The metric's own parameters, such as `k=5` for top-five accuracy.
 
         Returns
         -------
@@ -79,6 +84,9 @@ class Evaluation:
         at_precision: float | None = None,
         at_recall: float | None = None,
         at_fpr: float | None = None,
+        k: int | None = None,
+        quantile: float | None = None,
+        level: float | None = None,
     ) -> np.ndarray:
         """The score of each fold.
 
@@ -92,6 +100,8 @@ class Evaluation:
             The class to score against the rest.
         threshold, at_precision, at_recall, at_fpr : float, optional
             The decision threshold, or the precision, recall or false positive rate that picks it.
+        k, quantile, level : int or float, optional
+            The metric's own parameters, such as `k=5` for top-five accuracy.
 
         Returns
         -------
@@ -146,6 +156,9 @@ class Evaluation:
         at_precision: float | None = None,
         at_recall: float | None = None,
         at_fpr: float | None = None,
+        k: int | None = None,
+        quantile: float | None = None,
+        level: float | None = None,
     ) -> pd.DataFrame:
         """Refit the model on more and more of the training rows.
 
@@ -161,6 +174,8 @@ class Evaluation:
             The class to score against the rest.
         threshold, at_precision, at_recall, at_fpr : float, optional
             The decision threshold, or the precision, recall or false positive rate that picks it.
+        k, quantile, level : int or float, optional
+            The metric's own parameters, such as `k=5` for top-five accuracy.
 
         Returns
         -------
@@ -185,6 +200,9 @@ class Evaluation:
         at_precision: float | None = None,
         at_recall: float | None = None,
         at_fpr: float | None = None,
+        k: int | None = None,
+        quantile: float | None = None,
+        level: float | None = None,
     ) -> pd.DataFrame:
         """Refit the model with each value of one of its parameters.
 
@@ -202,6 +220,8 @@ class Evaluation:
             The class to score against the rest.
         threshold, at_precision, at_recall, at_fpr : float, optional
             The decision threshold, or the precision, recall or false positive rate that picks it.
+        k, quantile, level : int or float, optional
+            The metric's own parameters, such as `k=5` for top-five accuracy.
 
         Returns
         -------
@@ -216,7 +236,7 @@ class Evaluation:
 
 
 def spec_of(arguments: dict[str, Any]) -> MetricSpec:
-    return MetricSpec.parse(arguments["metric"], **{name: arguments[name] for name in OPTIONS})
+    return MetricSpec.parse(arguments["metric"], **{name: arguments.get(name) for name in OPTIONS})
 
 
 def unwrapped(value: Any) -> Any:

@@ -11,13 +11,15 @@ from pytest_modelgate.data.target_type import Target
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.metrics import custom
 from pytest_modelgate.metrics.builtin import ALIASES, LABELS, METRICS, SCORES, Metric
+from pytest_modelgate.metrics.parameters import PARAMETERS, read_parameters
+from pytest_modelgate.metrics.top_k import top_k_accuracy
 from pytest_modelgate.utils import arguments
 from pytest_modelgate.utils.formatting import did_you_mean
 
 AVERAGES = ("macro", "weighted", "micro", "samples")
 # The options that pick an operating point, and the metric that each holds fixed.
 POINTS = {"at_precision": "precision", "at_recall": "recall", "at_fpr": "false_positive_rate"}
-OPTIONS = ("average", "label", "threshold", *POINTS)
+OPTIONS = ("average", "label", "threshold", *POINTS, *PARAMETERS)
 
 
 @dataclass(frozen=True)
@@ -29,12 +31,19 @@ class MetricSpec:
     point: tuple[str, float] | None = None
     # Asked for by a `neg_` name.
     negated: bool = False
+    # The metric's own parameters, in the order of `PARAMETERS`.
+    parameters: tuple[tuple[str, float], ...] = ()
 
     @classmethod
     def parse(cls, asked: object, **options: Any) -> Self:
         arguments.only_known(options, OPTIONS)
         given = {name: value for name, value in options.items() if value is not None}
-        metric, average = _look_up(asked)
+        if asked == "top_k_accuracy" and "k" not in given:
+            raise GateUsageError("top_k_accuracy needs its k. Write min_accuracy(0.9, k=5).")
+        metric, average = _look_up("accuracy" if asked == "top_k_accuracy" else asked)
+        parameters = read_parameters(metric.name, given)
+        if metric is METRICS["accuracy"] and parameters:
+            metric = top_k_accuracy(given["k"])
         if average and given.setdefault("average", average) != average:
             raise GateUsageError(f"{asked} names its average already. Leave out average=.")
         _check_class_options(metric, given)
@@ -60,11 +69,16 @@ class MetricSpec:
             None if threshold is None else arguments.finite("threshold", threshold),
             points[0] if points else None,
             isinstance(asked, str) and asked.startswith("neg_"),
+            parameters,
         )
 
     @classmethod
     def default(cls, target: Target, **options: Any) -> Self:
         return cls.parse(target.default_metric, **options)
+
+    def parameter(self, name: str) -> Any:
+        """The value of one of the metric's own parameters, or None."""
+        return dict(self.parameters).get(name)
 
     @property
     def sign(self) -> int:
@@ -83,6 +97,7 @@ class MetricSpec:
 
     def __str__(self) -> str:
         options = [
+            *(f"{name}={value}" for name, value in self.parameters),
             self.average,
             None if self.label is None else f"label={self.label}",
             None if self.threshold is None else f"threshold={self.threshold}",
