@@ -1,6 +1,6 @@
 """Sets up .venv with all that the project needs, then runs one of its tasks.
 
-Usage: python3.15 dev.py {examples,test,benchmarks} [arguments for the task]
+Usage: python3.15 dev.py {examples,test,test-deep-learning,benchmarks} [arguments for the task]
 """
 
 import os
@@ -21,6 +21,11 @@ EVERYTHING = [
 TASKS = {
     "examples": ([["-e", "."]], ["-m", "pytest", "examples"]),
     "test": (EVERYTHING, ["-m", "pytest", "-n", "auto", "--dist", "worksteal"]),
+    # Apart from the others, because torch and the pretrained models take gigabytes.
+    "test-deep-learning": (
+        [*EVERYTHING, ["--group", "deep-learning"]],
+        ["-m", "pytest", "tests/deep_learning", "tests/docs", "-k", "deep_learning or any-model"],
+    ),
     "benchmarks": (EVERYTHING, ["benchmarks/speed.py"]),
 }
 

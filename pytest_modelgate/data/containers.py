@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from pytest_modelgate.data.tensors import BATCHES_ADVICE, as_array, is_tensor
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.utils.typing import Array
 
@@ -51,7 +52,9 @@ def take_pairs(X: Any, rows: Array, columns: Array) -> Any:
 def private_copy(X: Any) -> Any:
     """A copy to hand to code that may write into its input."""
     if isinstance(X, list | tuple):
-        return list(map(copy.copy, X))
+        return [each.clone() if is_tensor(each) else copy.copy(each) for each in X]
+    if is_tensor(X):
+        return X.clone()
     return X.copy() if isinstance(X, PANDAS) or sparse.issparse(X) else copy.copy(X)
 
 
@@ -87,7 +90,7 @@ def column(X: Any, name: Any) -> pd.Series:
     elif isinstance(X, list | tuple):
         values = [row[name] for row in X]
     else:
-        values = np.asarray(X[name] if isinstance(name, str) else X[:, name])
+        values = np.asarray(as_array(X[name] if isinstance(name, str) else X[:, name]))
         values = values if values.ndim == 1 else values.tolist()
     cells = pd.Series(values, name=name).infer_objects()
     if cells.dtype.kind in "OSV" and pd.api.types.infer_dtype(cells) in _UNSORTABLE:
@@ -109,19 +112,29 @@ def column_label(name: object) -> str:
     return f"column {name}" if isinstance(name, int) else str(name)
 
 
-def check_lined_up(values: dict[str, Any]) -> None:
-    """Rows are matched by position, so refuse unequal lengths and reordered indexes."""
-    given = {name: value for name, value in values.items() if value is not None}
+def check_lengths(given: dict[str, Any]) -> None:
     lengths = {name: row_count(name, value) for name, value in given.items()}
     first = next(iter(lengths))
     for name, length in lengths.items():
         if length != lengths[first]:
+            shorter = given[min(first, name, key=lengths.__getitem__)]
+            is_nested = isinstance(shorter, list) and any(map(_has_rows, shorter[:1]))
             raise GateUsageError(
                 f"{first} has {lengths[first]:,} rows and {name} has {length:,}. "
-                "They must describe the same rows."
+                f"They must describe the same rows.{f' {BATCHES_ADVICE}' * is_nested}"
             )
     if not lengths[first]:
         raise GateUsageError(f"{first} has no rows. Check what the test loads.")
+
+
+def _has_rows(value: Any) -> bool:
+    return isinstance(value, list) or bool(getattr(value, "shape", None))
+
+
+def check_lined_up(values: dict[str, Any]) -> None:
+    """Rows are matched by position, so refuse unequal lengths and reordered indexes."""
+    given = {name: value for name, value in values.items() if value is not None}
+    check_lengths(given)
     indexed = [(name, value.index) for name, value in given.items() if isinstance(value, PANDAS)]
     for position, (name, index) in enumerate(indexed):
         for earlier, reference in indexed[:position]:

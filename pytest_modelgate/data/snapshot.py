@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from pytest_modelgate.data.containers import is_from, sliceable, take
+from pytest_modelgate.data.tensors import is_tensor
 
 _IMMUTABLE = frozenset({type(None), bool, int, float, str, bytes})
 _LARGE_BYTES = 2**26
@@ -65,6 +66,8 @@ def _copied(value: Any) -> Any:
         return value
     if kind in (list, tuple):
         return kind(value if _IMMUTABLE.issuperset(map(type, value)) else map(_copied, value))
+    if is_tensor(value):
+        return value.detach().clone()
     if kind is dict:
         return dict(zip(value, _copied(list(value.values())), strict=True))
     try:

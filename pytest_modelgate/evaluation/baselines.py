@@ -7,6 +7,7 @@ import numpy as np
 
 from pytest_modelgate.data.containers import column_names, is_reordered, private_copy, with_columns
 from pytest_modelgate.data.settings import Settings
+from pytest_modelgate.data.tensors import as_array
 from pytest_modelgate.evaluation.evaluate_holdout import holdout
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
 from pytest_modelgate.evaluation.holdout_predictions import required_training_rows
@@ -18,6 +19,7 @@ from pytest_modelgate.metrics.spec import MetricSpec
 from pytest_modelgate.models.estimator_factory import EstimatorFactory
 from pytest_modelgate.models.model_snapshot import ModelSnapshot
 from pytest_modelgate.models.registry import adapter_for
+from pytest_modelgate.tasks.registry import TASKS
 from pytest_modelgate.utils.user_code import seeded, wrap_user_errors
 
 _snapshots: WeakKeyDictionary[PredictionSource, dict[int, ModelSnapshot]] = WeakKeyDictionary()
@@ -61,14 +63,28 @@ def as_evaluation(
             )
     # An unknown object that can predict may be fitted without showing it, so it is left alone.
     if not fitted and (
-        hasattr(baseline, "get_params") or not adapter_for(baseline).offers("predict")
+        hasattr(baseline, "get_params")
+        or isinstance(baseline, type)
+        or not hasattr(baseline, "predict")
     ):
         train = required_training_rows(data)
         baseline = EstimatorFactory(baseline, seed).fresh()
         with seeded(seed), wrap_user_errors(f"{name}: fit"):
             baseline = adapter_for(baseline).fit(private_copy(train.X), private_copy(train.y))
-    task = "regression" if data.target.is_numeric else "classification"
-    settings = Settings(sample_weight=data.weight, time=False, name=name, task=task)
+    task = data.target.task.removeprefix("label-free ")
+    settings = Settings(
+        groups=data.groups,
+        sample_weight=data.weight,
+        pos_label=None
+        if data.target.positive is None
+        else data.target.classes[data.target.positive],
+        slices=data.slices
+        if data.slices is None or data.index is None
+        else data.slices.set_axis(data.index),
+        time=False,
+        name=name,
+        task=task if task in TASKS else "classification",
+    )
     X = data.X
     if data.train is not None and hasattr(data.train.X, "columns"):
         trained = column_names(data.train.X)
@@ -87,7 +103,7 @@ def _require_same_rows(baseline: EvaluatedModel, evaluation: EvaluatedModel) -> 
     theirs, ours = baseline.data, evaluation.data
     indexed = theirs.index is not None and ours.index is not None
     same = {
-        "targets": np.array_equal(np.asarray(theirs.y), np.asarray(ours.y))
+        "targets": np.array_equal(as_array(theirs.y), as_array(ours.y))
         and len(theirs) == len(ours),
         "index labels": not indexed or theirs.index.equals(ours.index),  # type: ignore[union-attr]
         "weights": np.array_equal(theirs.weight, ours.weight),  # type: ignore[arg-type]

@@ -31,6 +31,8 @@ class CrossValidator:
     def __init__(self, fitter: Fitter, data: Data, split: Split) -> None:
         self.fitter, self.folds = fitter, split.folds
         y = data.y if data.target.is_supervised else None
+        if data.target.task == "text":
+            y = data.target.decode(data.y_true)
         self.inputs = Inputs(data.X, y, data.target, data.weight, data.groups)
         self._excluded = data.set_aside
         self._names: dict[RowSet, str] = {"test": "test", "train": "train"}
@@ -114,15 +116,18 @@ class CrossValPredictions(PredictionSource):
         self._replay(name)
         return np.concatenate([fit.outputs.pop(name) for fit in self._fits])
 
-    def altered_rows(self, row_set: RowSet) -> Array:
+    def variant(self, row_set: RowSet) -> tuple[Any, Any]:
         inputs = self._cv.inputs
-        return altered_rows(inputs.X, inputs.variants[self._cv.name_of(row_set)])
+        return inputs.X, inputs.variants[self._cv.name_of(row_set)]
 
-    def fitted_model(self) -> Any:
+    def altered_rows(self, row_set: RowSet) -> Array:
+        return altered_rows(*self.variant(row_set))
+
+    def fitted_model(self, fold: int = -1) -> Any:
         if self.kind == "clustering":
             raise GateUsageError("This gate needs a model that predicts; use it with holdout.")
-        if self._fits[-1].model is None:
+        if self._fits[fold].model is None:
             cv, required = self._cv, RequiredOutputs(model=True)
-            fits = cv.fitter.fit({self.name: self.factory}, cv.inputs, cv.folds[-1:], required)
-            self._fits[-1].model = fits[self.name][0].model
-        return self._fits[-1].model
+            fits = cv.fitter.fit({self.name: self.factory}, cv.inputs, [cv.folds[fold]], required)
+            self._fits[fold].model = fits[self.name][0].model
+        return self._fits[fold].model

@@ -7,8 +7,11 @@ import numpy as np
 import pandas as pd
 
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
+from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.metrics.spec import OPTIONS, MetricSpec
+from pytest_modelgate.tasks.unlabelled import NEEDS_LABELS, Unlabelled
 lazy from pytest_modelgate.evaluation import classification_tables, curves
+lazy from pytest_modelgate.evaluation.prediction_table import prediction_table
 
 type MetricLike = str | Callable[..., Any]
 
@@ -114,6 +117,21 @@ class Evaluation:
         spec = spec_of(locals())
         return np.array(self._evaluated.measure(spec).fold_values) * spec.sign
 
+    def predictions(self) -> pd.DataFrame:
+        """A row for each tested row, in the order and with the index of the data.
+
+        Returns
+        -------
+        DataFrame
+            The columns `y_true`, `y_pred`, `fold` (from 1) and, if the model gives scores,
+            `score_<class>` for each class. For `modelgate.scores`, its own columns.
+
+        Examples
+        --------
+        >>> wrong = evaluation.predictions().query("y_true != y_pred")
+        """
+        return prediction_table(self._evaluated)
+
     def confusion_matrix(self, normalize: bool = False) -> pd.DataFrame:
         """A row for each actual class, and a column for each predicted one.
 
@@ -130,7 +148,7 @@ class Evaluation:
         --------
         >>> missed = evaluation.confusion_matrix().loc[1, 0]
         """
-        return classification_tables.confusion_matrix(self._evaluated, normalize)
+        return classification_tables.confusion_matrix(_labelled(self._evaluated), normalize)
 
     def classification_report(self) -> pd.DataFrame:
         """Precision, recall, F1 and support for each class, over all test rows.
@@ -143,7 +161,7 @@ class Evaluation:
         --------
         >>> recall = evaluation.classification_report().loc[1, "recall"]
         """
-        return classification_tables.classification_report(self._evaluated)
+        return classification_tables.classification_report(_labelled(self._evaluated))
 
     def learning_curve(
         self,
@@ -233,6 +251,12 @@ class Evaluation:
         >>> curve = evaluation.validation_curve("max_iter", [50, 100], "accuracy")
         """
         return curves.validation_curve(self._evaluated, param, values, spec_of(locals()))
+
+
+def _labelled(evaluated: EvaluatedModel) -> EvaluatedModel:
+    if isinstance(evaluated.data.target, Unlabelled):
+        raise GateUsageError(NEEDS_LABELS)
+    return evaluated
 
 
 def spec_of(arguments: dict[str, Any]) -> MetricSpec:

@@ -17,14 +17,16 @@ from pytest_modelgate.evaluation.perturbations import (
 from pytest_modelgate.evaluation.prediction_source import PredictionSource
 from pytest_modelgate.exceptions import GateUsageError, ModelError
 from pytest_modelgate.fitting import outputs
+from pytest_modelgate.fitting.one_output import outputs_of
 from pytest_modelgate.fitting.required_outputs import RequiredOutputs, RowSet, methods_for
 from pytest_modelgate.metrics.builtin import LABELS
 from pytest_modelgate.models.column_order import training_columns
 from pytest_modelgate.models.model_snapshot import ModelSnapshot
+from pytest_modelgate.models.registry import adapter_for
 from pytest_modelgate.utils.typing import Array
 from pytest_modelgate.utils.user_code import quietly, seeded
 
-_CHECKED_ROWS = 500
+_CHECKED_ROWS, _CHECKED_TEXTS = 500, 5
 
 
 class HoldoutPredictions(PredictionSource):
@@ -41,8 +43,11 @@ class HoldoutPredictions(PredictionSource):
     ) -> None:
         super().__init__(name, known)
         self._model, self._data, self._seed = model, data, seed
-        self.offers = outputs.offered(model, data.target)
+        if not adapter_for(model).has_one_output:
+            self.offers = outputs.offered(model, data.target)
         self.why_no_scores = outputs.why_no_scores(model, data.target)
+        if adapter_for(model).has_one_output and data.target.has_classes:
+            self.why_no_scores = f"Have {name} return probabilities, in place of what it returns."
         self._columns = training_columns(name, model, data.X, data.train and data.train.X)
         self._snapshot: ModelSnapshot | None = None
         self._variants: dict[RowSet, tuple[Any, Any]] = {}
@@ -65,20 +70,22 @@ class HoldoutPredictions(PredictionSource):
         elif row_set == "test":
             X = self.as_learnt(self._data.X)
         else:
-            (before, X), where = self._variant(row_set), f"{where}, under {change_name(row_set)}"
+            (before, X), where = self.variant(row_set), f"{where}, under {change_name(row_set)}"
             # If the change itself reorders the columns, that order is what the gate tests.
             X = X if moves_columns(before, X) else self.as_learnt(X)
-        return self._ask(self.fitted_model(), method, X, where)
+        found = self._ask(self.fitted_model(), method, X, where)
+        self._outputs |= {(row_set, each): output for each, output in found.items()}
+        return found[method]
 
-    def _ask(self, model: Any, method: str, X: Any, where: str) -> Array:
+    def _ask(self, model: Any, method: str, X: Any, where: str) -> dict[str, Array]:
         data = self._data
         with seeded(self._seed):
-            output = outputs.output_of(model, method, X, data.target, data.y_true.shape[1:], where)
+            output = outputs_of(model, method, X, data.target, data.y_true.shape[1:], where)
         if self._snapshot:
             self._snapshot.accept(model)
         return output
 
-    def _variant(self, row_set: RowSet) -> tuple[Any, Any]:
+    def variant(self, row_set: RowSet) -> tuple[Any, Any]:
         """X before and after a change. Noise is drawn alike in whatever order the columns came."""
         if row_set not in self._variants:
             X = self._data.X if callable(row_set) else self.as_learnt(self._data.X)
@@ -86,13 +93,13 @@ class HoldoutPredictions(PredictionSource):
         return self._variants[row_set]
 
     def altered_rows(self, row_set: RowSet) -> Array:
-        return altered_rows(*self._variant(row_set))
+        return altered_rows(*self.variant(row_set))
 
     def as_learnt(self, X: Any) -> Any:
         is_reordered = containers.is_reordered(self._columns, containers.column_names(X))
         return containers.with_columns(X, self._columns) if is_reordered else X
 
-    def fitted_model(self) -> Any:
+    def fitted_model(self, fold: int = -1) -> Any:
         if self._snapshot is None:
             return self._model
         for model in self._snapshot.versions():
@@ -113,19 +120,28 @@ class HoldoutPredictions(PredictionSource):
         def answer(rows: Array) -> Array:
             X = self.as_learnt(containers.take(self._data.X, rows))
             with quietly():
-                return self._ask(model, method, X, self.name)
+                return self._ask(model, method, X, self.name)[method]
 
         def alike(one: Array, other: Array) -> bool:
+            if one.dtype == object:
+                return np.array_equal(one, other)
             return bool(np.allclose(one, other, 1e-5, 1e-7 * abs(other).mean()))
 
-        before, some = self.output("test", method), rows[:: max(1, len(rows) // _CHECKED_ROWS)]
+        before = self.output("test", method)
+        if before.dtype == object:  # Generating text is slow, and may cost money.
+            rows = rows[:: max(1, len(rows) // _CHECKED_TEXTS)]
+        some = rows[:: max(1, len(rows) // _CHECKED_ROWS)]
         with suppress(ModelError):
             if alike(answer(some), before[some]):
                 return True
         # An answer may depend on the other rows of its batch, or be drawn anew each time.
         with suppress(ModelError):
-            return alike(now := answer(rows), before) or not alike(now, answer(rows))
+            return alike(now := answer(rows), before[rows]) or not alike(now, answer(rows))
         return False
+
+    def described_model(self) -> Any:
+        """For its name and settings, which are not worth a call of a slow model."""
+        return self._model if adapter_for(self._model).has_one_output else self.fitted_model()
 
     def model_size(self) -> int:
         return (self._snapshot and self._snapshot.size) or super().model_size()

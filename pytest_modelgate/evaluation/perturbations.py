@@ -9,9 +9,11 @@ from scipy import sparse
 from pytest_modelgate.data import containers
 from pytest_modelgate.data.row_hashes import both_hashes, row_hashes
 from pytest_modelgate.data.snapshot import snapshot
+from pytest_modelgate.data.tensors import as_array, is_tensor
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.fitting.required_outputs import RowSet
 from pytest_modelgate.models.fingerprint import fingerprint
+from pytest_modelgate.utils.formatting import listed
 from pytest_modelgate.utils.typing import Array
 from pytest_modelgate.utils.user_code import seeded, wrap_user_errors
 
@@ -21,6 +23,12 @@ MISSING_SHARE = 0.1
 
 def change_name(under: RowSet) -> str:
     return under if isinstance(under, str) else getattr(under, "__name__", type(under).__name__)
+
+
+def checked_change(under: Any) -> RowSet:
+    if not (callable(under) or (isinstance(under, str) and under in ("noise", "missing"))):
+        raise GateUsageError(f"under must be 'noise', 'missing' or a function of X, not {under!r}.")
+    return under  # type: ignore[no-any-return]
 
 
 def changed(X: Any, under: RowSet, seed: int) -> Any:
@@ -63,6 +71,31 @@ def altered_rows(X: Any, changed_X: Any) -> Array:
     return differing if differing.any() else ~differing
 
 
+def what_changes(X: Any, changed_X: Any, row: int) -> str:
+    """One row's inputs before and after, for a message."""
+    old, new = (containers.take(each, np.array([row])) for each in (X, changed_X))
+    names = containers.column_names(old)
+    if not names or set(names) != set(containers.column_names(new)):
+        return " -> ".join(shortened(next(iter(each))) for each in (old, new))
+    before, after = (containers.columns(each, names) for each in (old, new))
+    changes = (
+        f"{containers.column_label(name)} {shortened(before[name][0])} -> "
+        f"{shortened(after[name][0])}"
+        for name in names
+        if not before[name].equals(after[name])
+    )
+    return listed(changes, 3)
+
+
+def shortened(value: Any) -> str:
+    value = as_array(value)
+    if isinstance(value, float | np.floating):
+        return f"{value:.6g}"
+    text = repr(str(value)) if isinstance(value, str) else " ".join(str(value).split())
+    # What a change adds is often at the end.
+    return text if len(text) <= 120 else f"{text[:60]} ... {text[-55:]}"
+
+
 def _differing(X: Any, changed_X: Any) -> Array:
     return np.asarray(np.not_equal(*both_hashes(X, changed_X)))
 
@@ -73,6 +106,10 @@ def _each_column(X: Any, under: str, random: np.random.Generator) -> Any:
         for position in range(X.shape[1]):
             result.isetitem(position, _series(X.iloc[:, position], under, random))  # type: ignore[arg-type]
         return result
+    if is_tensor(X):
+        values = _each_column(as_array(X), under, random)
+        keeps_dtype = under == "noise" or X.is_floating_point()
+        return (X if keeps_dtype else X.float()).new_tensor(values)
     if isinstance(X, pd.Series):
         return _series(X, under, random)
     if containers.is_from("polars", X) and containers.column_names(X):

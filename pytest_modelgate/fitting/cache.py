@@ -45,6 +45,8 @@ class FitCache:
         """Adds to what earlier fits under this key gave."""
         earlier = self.get(key) or FitResult(())
         outputs, raised = earlier.outputs | fit.outputs, earlier.raised | fit.raised
+        if any(values.dtype.hasobject for values in outputs.values()):  # It would need a pickle.
+            return
         if sum(values.nbytes for values in outputs.values()) > self._max_bytes / 4:
             return
         stream = io.BytesIO()

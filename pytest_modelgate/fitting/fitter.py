@@ -22,7 +22,8 @@ from pytest_modelgate.fitting.pipeline_steps import (
 )
 from pytest_modelgate.fitting.pretrained_check import refusing_trained
 from pytest_modelgate.fitting.required_outputs import RequiredOutputs
-from pytest_modelgate.models import cacheability
+from pytest_modelgate.models import cacheability, fold_params
+from pytest_modelgate.models.adapter import Capabilities
 from pytest_modelgate.models.estimator_factory import EstimatorFactory
 from pytest_modelgate.models.fingerprint import fingerprint
 from pytest_modelgate.models.introspection import is_pairwise
@@ -54,6 +55,7 @@ class Fitter:
         run = _Run(self, factories, inputs, folds, required)
         with ExitStack() as stack:
             for name, factory in factories.items():
+                fold_params.refuse_validation_on_tested_rows(factory.params, inputs.X)
                 stack.enter_context(refusing_trained(name, factory, inputs))
             run.fit_all(stack.enter_context(self.progress(len(factories) * len(folds))))
         return {name: [run.done[name, at] for at in range(len(folds))] for name in factories}
@@ -129,7 +131,12 @@ class _Run:
         model = with_seeded_encoders(
             factory.fresh(), factory.seed, self.inputs.target.one_class_per_row
         )
-        return steps_of(model, self.is_unpatched)
+        # The parameters may be meant for any step, and may hold the user's callbacks.
+        return (
+            [Step("model", model, Capabilities())]
+            if factory.params
+            else steps_of(model, self.is_unpatched)
+        )
 
     def _jobs(self, at: int) -> Iterator[tuple[Job, tuple[str, int, str | None]]]:
         """The jobs that one fold still needs. The first steps that they share are fitted here."""
@@ -169,6 +176,8 @@ class _Run:
             start, context = max(count, shared), self.context(name, at)
             data = data_after(name, start) if start else None
             job = Job(fold, steps[name][start:], data, self.pairwise[name], context, required, keep)
+            if params := self.factories[name].params:
+                job = replace(job, params=fold_params.for_rows(params, self.inputs.X, fold.train))
             yield job, (name, at, key)
 
     def key(self, name: str, steps: list[Step], at: int, data: FoldData | None) -> str | None:
@@ -183,7 +192,7 @@ class _Run:
         return rows and fingerprint([cache_keys(steps), rows, split, environment(seed)])
 
     def _keep_bytes(self, at: int) -> float:
-        if self.required.model and at == len(self.folds) - 1:
+        if self.required.every_model or (self.required.model and at == len(self.folds) - 1):
             return float("inf")
         return KEPT_BYTES / len(self.folds) if self.required.open_ended else 0
 

@@ -39,6 +39,12 @@ class Inputs:
     # Changed copies of X, by name.
     variants: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def target_shape(self) -> tuple[int, ...]:
+        """That of one row's target. A tensor of one column is handed on as it came."""
+        shape = tuple(self.y.shape[1:])
+        return () if shape == (1,) else shape
+
     def fold_data(self, fold: Fold, row_sets: Iterable[str], pairwise: bool) -> FoldData:
         train = fold.train
         # A wrapper may work out the kernel itself, from plain rows.

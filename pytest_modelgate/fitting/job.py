@@ -1,6 +1,7 @@
 """Fitting one model on one fold, here or on a worker."""
 
 import copy
+import sys
 from collections.abc import Iterable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,7 @@ from pytest_modelgate.exceptions import ModelError
 from pytest_modelgate.fitting import clustering, outputs
 from pytest_modelgate.fitting.fit_warnings import RecordedWarning
 from pytest_modelgate.fitting.fold_data import FitContext, FoldData, Inputs, under_change
+from pytest_modelgate.fitting.one_output import RawOutput, outputs_of
 from pytest_modelgate.fitting.pipeline_steps import Step
 from pytest_modelgate.fitting.required_outputs import Output, RequiredOutputs, methods_for
 from pytest_modelgate.models.fit_params import fit_keywords
@@ -55,6 +57,8 @@ class Job:
     # A fitted model of up to this many bytes is kept. A larger one computes every output instead.
     keep_bytes: float
     cores: int = 1
+    # Further keywords for `fit`.
+    params: dict[str, Any] | None = None
 
     @property
     def is_thread_safe(self) -> bool:
@@ -68,6 +72,13 @@ def row_sets_for(required: RequiredOutputs, inputs: Inputs) -> list[str]:
 
 
 def run_job(job: Job, inputs: Inputs) -> FitResult:
+    had_torch = "torch" in sys.modules
+    fit = _run(job, inputs)
+    # If the fit itself imported torch, it ran before torch could be seeded.
+    return fit if had_torch or "torch" not in sys.modules else _run(job, inputs)
+
+
+def _run(job: Job, inputs: Inputs) -> FitResult:
     if job.fold_data is None:
         data = inputs.fold_data(job.fold, row_sets_for(job.required, inputs), job.pairwise)
     else:
@@ -88,9 +99,14 @@ def run_job(job: Job, inputs: Inputs) -> FitResult:
         job.context.running(step, "fit", fit.raised["fit"]),
         joblib.parallel_config("threading", n_jobs=threads) if threads > 1 else nullcontext(),
     ):
-        model = adapter_for(step.model).fit(data.X, data.y, data.weight, data.groups)
+        model = adapter_for(step.model).fit(data.X, data.y, data.weight, data.groups, job.params)
     step, data = replace(step, model=model), replace(data, X=None)
     fit.offers = outputs.offered(model, inputs.target)
+    if adapter_for(model).has_one_output:  # Only that output tells what it offers.
+        with job.context.running(step, "predict", fit.raised["fit"]):
+            raw = RawOutput(model, data.row_sets["test"], job.context.where)
+        found = raw.read(inputs.target, inputs.target_shape)
+        fit.offers, fit.outputs = tuple(found), {f"test:{m}": each for m, each in found.items()}
     whole = Pipeline([*data.fitted_steps, (step.name, model)]) if data.fitted_steps else model
     add_outputs(fit, step, data, job.required.outputs, inputs, job.context)
     if job.keep_bytes and _is_within(whole, job.keep_bytes):
@@ -115,6 +131,8 @@ def add_outputs(
     missing = fit.missing(wanted, target)
     for rows, method in sorted(missing, key=lambda pick: is_forest and pick[1] == "predict"):
         name, proba = f"{rows}:{method}", f"{rows}:predict_proba"
+        if name in fit.outputs:
+            continue
         if is_forest and method == "predict" and proba in fit.outputs:
             fit.outputs[name] = likeliest(fit.outputs[proba], target)
             fit.raised[name] = fit.raised[proba]
@@ -122,9 +140,10 @@ def add_outputs(
         where = context.where + under_change(rows).rstrip(",")
         fit.raised[name] = []
         with context.running(step, method, fit.raised[name]):
-            fit.outputs[name] = outputs.output_of(
-                step.model, method, data.row_sets[rows], target, inputs.y.shape[1:], where, data.y
+            found = outputs_of(
+                step.model, method, data.row_sets[rows], target, inputs.target_shape, where, data.y
             )
+        fit.outputs |= {f"{rows}:{each}": output for each, output in found.items()}
 
 
 def _is_within(model: Any, size: float) -> bool:

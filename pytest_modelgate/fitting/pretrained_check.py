@@ -22,12 +22,14 @@ from pytest_modelgate.data import targets
 from pytest_modelgate.data.containers import PANDAS, is_from, row_count, take
 from pytest_modelgate.data.folds import Fold
 from pytest_modelgate.exceptions import GateUsageError
-from pytest_modelgate.fitting import outputs
 from pytest_modelgate.fitting.fold_data import Inputs
+from pytest_modelgate.fitting.one_output import outputs_of
 from pytest_modelgate.models import introspection
 from pytest_modelgate.models.estimator_factory import EstimatorFactory
+from pytest_modelgate.models.fold_params import for_rows
 from pytest_modelgate.models.reachable_objects import defines, reachable
 from pytest_modelgate.models.registry import adapter_for
+from pytest_modelgate.models.torch_modules import is_module
 from pytest_modelgate.utils.typing import Array
 from pytest_modelgate.utils.user_code import quietly, seeded
 
@@ -51,7 +53,9 @@ def refusing_trained(name: str, factory: EstimatorFactory, inputs: Inputs) -> It
         return
     model = factory.example
     kinds = tuple(map(type, introspection.parts_of(model)))
-    before = [part for part in reachable(model) if (kinds, id(part)) not in _collected]
+    before = [
+        part for part in reachable([model, factory.params]) if (kinds, id(part)) not in _collected
+    ]
     _refuse_trained(name, model, before, "is fitted already, so it may have seen the test rows")
     yield
     if not any(map(_is_other_code, before)):
@@ -114,7 +118,7 @@ def _data_in(model: Any) -> list[Any]:
     return [
         part
         for part in reachable(model)
-        if _size(part) >= _MIN_DATA_SIZE or _is_fitted_library(part)
+        if _size(part) >= _MIN_DATA_SIZE or _is_fitted_library(part) or is_module(part)
     ]
 
 
@@ -142,10 +146,10 @@ def _refuse_memory(
     sizes = sorted({min(_FIRST_TRY_ROWS, rows), rows})
     copiers: list[Callable[[], Any]] = [partial(copy.deepcopy, part) for part in inner]
     for fresh in (factory.fresh, *copiers):
-        remembers = False
+        remembers, params = False, {} if fresh in copiers else factory.params
         # A model may fail on wrong labels, which proves nothing.
         with suppress(Exception), quietly(), seeded(factory.seed):
-            remembers = all(_remembers(fresh(), inputs, size) for size in sizes)
+            remembers = all(_remembers(fresh(), inputs, size, params) for size in sizes)
         if remembers:
             raise GateUsageError(
                 f"{name} has seen the test rows: a fresh clone that is fitted on wrong labels "
@@ -154,7 +158,7 @@ def _refuse_memory(
             )
 
 
-def _remembers(model: Any, inputs: Inputs, size: int) -> bool:
+def _remembers(model: Any, inputs: Inputs, size: int, params: dict[str, Any]) -> bool:
     target = inputs.target
     y_true = target.encode("y", targets.plain("y", inputs.y))
     table = y_true.reshape(len(y_true), -1)
@@ -168,19 +172,21 @@ def _remembers(model: Any, inputs: Inputs, size: int) -> bool:
     fold_data = replace(inputs, y=wrong).fold_data(fold, ["test"], introspection.is_pairwise(model))
 
     def is_right_on(X: Any) -> bool:
-        y_pred = outputs.output_of(model, "predict", X, target, y_true.shape[1:], "")
+        y_pred = outputs_of(model, "predict", X, target, y_true.shape[1:], "")["predict"]
         return _agrees(y_pred.reshape(len(test), -1)[:, column], table[test, column], is_regression)
 
-    held = _data_in(model)
+    unfitted, held = model, _data_in(model)
     digests = _digests(held)
-    model = adapter_for(model).fit(fold_data.X, fold_data.y, fold_data.weight, fold_data.groups)
+    arguments = fold_data.X, fold_data.y, fold_data.weight, fold_data.groups
+    model = adapter_for(model).fit(*arguments, for_rows(params, inputs.X, train))
     X = fold_data.row_sets["test"]
     if not is_right_on(X):
         return False
     # A hand-written rule is right too. But it learns nothing, and ignores tiny changes to X.
     return (
-        any(map(_is_fitted_library, held))
-        or not digests <= _digests(_data_in(model))
+        any(map(is_module, held))
+        or any(map(_is_fitted_library, held))
+        or not digests <= _digests(_data_in(unfitted))
         or not is_right_on(X + X % 1 * 1e-5)
     )
 

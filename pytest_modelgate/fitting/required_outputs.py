@@ -25,17 +25,21 @@ class RequiredOutputs:
     open_ended: bool = False
     # A report will plot whatever the model can output.
     every_output: bool = False
+    # A scorer needs the fitted model of each fold.
+    every_model: bool = False
 
     @classmethod
     def of(cls, spec: MetricSpec | None, *row_sets: RowSet) -> Self:
         """A metric, or else plain predictions, on the test rows and on these."""
-        return cls(tuple((rows, spec or LABELS) for rows in ("test", *row_sets)))
+        outputs = tuple((rows, spec or LABELS) for rows in ("test", *row_sets))
+        return cls(outputs, every_model=spec is not None and spec.metric.family == "estimator")
 
     @classmethod
     def union(cls, several: Iterable[RequiredOutputs]) -> Self:
         each = list(several)
         outputs = tuple(output for required in each for output in required.outputs)
-        return cls(outputs, any(required.model for required in each))
+        every_model = any(required.every_model for required in each)
+        return cls(outputs, any(required.model for required in each), every_model=every_model)
 
 
 def methods_for(outputs: Iterable[Output], target: Target) -> list[tuple[RowSet, tuple[str, ...]]]:

@@ -65,7 +65,7 @@ def _enough(times: list[float]) -> bool:
 
 
 class MaxModelSize(Gate):
-    """The pickled model takes at most that many megabytes."""
+    """The pickled model, or a network's weights, takes at most that many megabytes."""
 
     def __init__(self, mb: float) -> None:
         self.limit = arguments.positive("mb", mb)
@@ -76,12 +76,13 @@ class MaxModelSize(Gate):
     def judge(self, evaluation: EvaluatedModel, context: Context) -> Verdict:
         with wrap_user_errors(f"Pickling {evaluation.name}"):
             size = evaluation.source.model_size() / 1e6
+        what = adapter_for(evaluation.source.described_model()).size_is_of()
         limit_check = LimitCheck(
-            "the pickled size in MB",
+            "the pickled size in MB" if what == "pickled" else f"the size of the {what} in MB",
             size,
             self.limit,
             -1,
-            notes=[f"MB, pickled{_fitted_on(evaluation)}"],
+            notes=[f"MB, {what}{_fitted_on(evaluation)}"],
         )
         return limit_check.verdict(self)
 

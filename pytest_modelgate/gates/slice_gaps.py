@@ -13,6 +13,7 @@ from pytest_modelgate.gates.base import Context, LimitCheck
 from pytest_modelgate.gates.margin_of_error_caps import excuse_gap, most_excused
 from pytest_modelgate.gates.metric_gate import GapGate, described
 from pytest_modelgate.gates.subgroups import Subgroup
+from pytest_modelgate.metrics.spec import MetricSpec
 from pytest_modelgate.metrics.uncertainty import (
     best_case,
     critical_difference,
@@ -50,11 +51,13 @@ class MaxGap(GapGate):
             critical_differences_between([p.score for p in judged]),
         )
         # The widest gap may be one slice's luck, while a narrower one is real.
+        unit = self._unit(values[:, None])
+        gaps, chance = gaps / unit, chance / unit
         red = (gaps > self.limit) & (gaps > np.minimum(chance, most_excused(self.limit)))
         shown = np.where(red, gaps, -1) if red.any() else gaps - np.eye(len(judged))
         pair = np.unravel_index(shown.argmax(), shown.shape)
         high, low = (judged[at] for at in pair)
-        limit_check = excuse_gap(self._gap(high, low, evaluation), chance[pair])
+        limit_check = self._excused(self._gap(high, low, evaluation), chance[pair])
         lower_is_worse = high.score.higher_is_better is not False
         trailing = red.any(0 if lower_is_worse else 1) & (not limit_check.holds)
         missed = {
@@ -72,6 +75,13 @@ class MaxGap(GapGate):
         verdict.part, verdict.is_gap = worst.name, True
         verdict.parts = [_gap_part(subgroup, subgroup.name in missed) for subgroup in subgroups]
         return verdict
+
+    def _unit(self, higher: Any) -> Any:
+        """What a gap is measured in, given the higher of its two scores."""
+        return 1
+
+    def _excused(self, gap: LimitCheck, chance: float) -> LimitCheck:
+        return excuse_gap(gap, chance)
 
     def _gap(self, high: Subgroup, low: Subgroup, evaluation: EvaluatedModel) -> LimitCheck:
         return LimitCheck(
@@ -93,11 +103,60 @@ class MaxGap(GapGate):
         for subgroup in subgroups:
             for sign, far in ((1, highest), (-1, lowest)) if subgroup.small else ():
                 with suppress(UndefinedScore):
-                    if sign * (far.score.value - subgroup.score.value) <= self.limit:
+                    limit = self.limit * self._unit(max(far.score.value, subgroup.score.value))
+                    if sign * (far.score.value - subgroup.score.value) <= limit:
                         continue
                     nearest = best_case(subgroup.score, sign, 2 * subgroup.among)
-                    if sign * (best_case(far.score.row_by_row(), -sign, 1) - nearest) > self.limit:
+                    if sign * (best_case(far.score.row_by_row(), -sign, 1) - nearest) > limit:
                         yield subgroup, far
+
+
+class MinRatio(MaxGap):
+    """The lowest slice scores at least that fraction of the highest, allowing for chance."""
+
+    def __init__(self, metric: object, limit: float, *, by: object, **options: Any) -> None:
+        if metric is not None and not isinstance(metric, int | float):
+            self.ratio = arguments.positive("The limit", arguments.share("The limit", limit))
+            limit = 1 - self.ratio  # The widest gap, as a share of the higher score.
+        super().__init__(metric, limit, by=by, **options)
+        _refuse_counts(self.spec)
+
+    def judge_subgroups(
+        self, subgroups: list[Subgroup], evaluation: EvaluatedModel, context: Context
+    ) -> Verdict:
+        values = [each.score.value for each in subgroups if each.has_score and not each.small]
+        if values and (min(values) < 0 or not max(values)):
+            found = "below 0 in a slice" if min(values) < 0 else "0 in every slice"
+            raise UndefinedScore(
+                f"{self.measures(evaluation)} is {found}, so a ratio means nothing. Use max_gap"
+            )
+        return super().judge_subgroups(subgroups, evaluation, context)
+
+    def _unit(self, higher: Any) -> Any:
+        return np.maximum(higher, 1e-100)
+
+    def _gap(self, high: Subgroup, low: Subgroup, evaluation: EvaluatedModel) -> LimitCheck:
+        ratio = low.score.value / high.score.value
+        error = np.hypot(low.score.error or 0, ratio * (high.score.error or 0)) / high.score.value
+        subject = f"the ratio of the lowest {self.measures(evaluation)} to the highest"
+        notes = super()._gap(high, low, evaluation).notes
+        return LimitCheck(subject, ratio, self.ratio, 1, float(error), notes=notes)
+
+    def _excused(self, gap: LimitCheck, chance: float) -> LimitCheck:
+        if gap.holds or 1 - gap.value > chance:
+            return gap
+        by_chance = f"hance alone could give a ratio as low as {number(max(0, 1 - chance))}"
+        gap.excused = 1 - gap.value <= most_excused(self.limit)
+        if gap.excused:
+            gap.notes.append(f"under the limit, but c{by_chance}")
+        else:
+            gap.advice = f"C{by_chance}, so the rows are too few to hold this limit. Test on more."
+        return gap
+
+
+def _refuse_counts(spec: MetricSpec | None) -> None:
+    if spec is not None and spec.metric.family == "total":
+        raise GateUsageError("A count is smaller in every slice. Use its rate instead.")
 
 
 def _gap_part(subgroup: Subgroup, missed: bool) -> Part:
@@ -117,9 +176,9 @@ class MaxSliceDrop(GapGate):
     ) -> None:
         super().__init__(metric, limit, options)
         self.over = arguments.names(over)
-        assert self.spec is not None
-        if self.spec.metric.family == "total":
-            raise GateUsageError("A count is smaller in every slice. Use its rate instead.")
+        _refuse_counts(self.spec)
+        if self.spec is not None and self.spec.metric.family == "estimator":
+            raise GateUsageError("The search needs a metric of (y_true, y_pred), not a scorer.")
 
     def judge_subgroups(
         self, subgroups: list[Subgroup], evaluation: EvaluatedModel, context: Context

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from pytest_modelgate.data.tensors import as_array
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.metrics.custom import MetricFunction
 from pytest_modelgate.metrics.scorer import Scorer, has_all_classes
@@ -24,9 +26,8 @@ class CustomScorer(Scorer):
         self._function = self.metric.finish
         # The first sample seen. Slices and dummies come later, and share what was learnt from it.
         self._whole: ScoringData | None = None
-        if self.target.task.startswith("label-free"):
-            raise GateUsageError(self.target.wrong_metric_advice)
-        if not self.target.is_supervised and not self.target.classes:
+        self._function.require_target(self.target)
+        if self.target.task == "clustering" and not self.target.classes:
             raise GateUsageError(
                 f"{self.metric.name} compares clusters with known labels. "
                 "Pass them as modelgate.cluster(model, X, y)."
@@ -50,18 +51,13 @@ class CustomScorer(Scorer):
             raise GateUsageError(
                 f"The metric {self.metric.name} gives different values for the same rows: "
                 f"{', '.join(f'{value:.7g}' for value in values)}. Seed it inside the function, "
-                "or have it remember its answer for each row."
+                "or score one row at a time under @pytest_modelgate.metric(per_row=True)."
             )
 
     def value(self, sample: ScoringData) -> float:
         with wrap_user_errors(f"the metric {self.metric.name}"):
-            value = self._function(sample)
-        if np.ndim(value) or np.asarray(value).dtype.kind not in "biuf":
-            raise GateUsageError(
-                f"The metric {self.metric.name} must return one number, "
-                f"not a {type(value).__name__}."
-            )
-        return float(value)
+            value = self._function(sample, self.inputs)
+        return one_number(self.metric.name, value)
 
     def asks_for_positive(self, sample: ScoringData) -> bool:
         return self.label is None and self._function.wants_positive(sample)
@@ -71,6 +67,8 @@ class CustomScorer(Scorer):
 
     def higher_is_better(self, sample: ScoringData) -> bool | None:
         name, function = self.metric.name, self._function
+        if function.stated is not None:
+            return function.stated
         stated, known = function.greater_is_better, function.known_direction
         if known is not None and stated not in (None, known):
             raise GateUsageError(
@@ -114,6 +112,15 @@ class CustomScorer(Scorer):
             if abs(value_of(sample.y_true + noise) - perfect) > span / 10:
                 return None
         return bool(rises)
+
+
+def one_number(name: str, value: Any) -> float:
+    value = as_array(value)
+    if np.ndim(value) or np.asarray(value).dtype.kind not in "biuf":
+        raise GateUsageError(
+            f"The metric {name} must return one number, not a {type(value).__name__}."
+        )
+    return float(value)
 
 
 def _as_output(predicted: Array, sample: ScoringData) -> Array:

@@ -12,9 +12,14 @@ from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.metrics import custom
 from pytest_modelgate.metrics.builtin import ALIASES, LABELS, METRICS, SCORES, Metric
 from pytest_modelgate.metrics.parameters import PARAMETERS, read_parameters
+from pytest_modelgate.metrics.score_columns import (
+    column_metric,
+    is_unknown,
+    no_such_metric,
+    unknown_metric,
+)
 from pytest_modelgate.metrics.top_k import top_k_accuracy
 from pytest_modelgate.utils import arguments
-from pytest_modelgate.utils.formatting import did_you_mean
 
 AVERAGES = ("macro", "weighted", "micro", "samples")
 # The options that pick an operating point, and the metric that each holds fixed.
@@ -41,6 +46,8 @@ class MetricSpec:
         if asked == "top_k_accuracy" and "k" not in given:
             raise GateUsageError("top_k_accuracy needs its k. Write min_accuracy(0.9, k=5).")
         metric, average = _look_up("accuracy" if asked == "top_k_accuracy" else asked)
+        if is_unknown(metric) and given:
+            raise no_such_metric(metric.name)
         parameters = read_parameters(metric.name, given)
         if metric is METRICS["accuracy"] and parameters:
             metric = top_k_accuracy(given["k"])
@@ -68,13 +75,23 @@ class MetricSpec:
             given.get("label"),
             None if threshold is None else arguments.finite("threshold", threshold),
             points[0] if points else None,
-            isinstance(asked, str) and asked.startswith("neg_"),
+            isinstance(asked, str) and asked.startswith("neg_") and not is_unknown(metric),
             parameters,
         )
 
     @classmethod
     def default(cls, target: Target, **options: Any) -> Self:
         return cls.parse(target.default_metric, **options)
+
+    def on(self, target: Target) -> Self:
+        """Among scores from elsewhere, a name stands for a column."""
+        if target.task != "scores":
+            if is_unknown(self.metric):
+                raise no_such_metric(self.metric.name)
+            return self
+        # A column may be named like a metric, which can have several spellings.
+        names = [str(self.parse(column)) for column in target.classes]
+        return type(self)(column_metric(str(self), names, target))
 
     def parameter(self, name: str) -> Any:
         """The value of one of the metric's own parameters, or None."""
@@ -90,6 +107,8 @@ class MetricSpec:
 
     def methods(self, target: Target) -> tuple[str, ...]:
         """The model methods that can feed this metric, in scikit-learn's order of preference."""
+        if target.task == "scores":
+            return LABELS
         multiclass_auc = (
             self.metric.name == "roc_auc" and target.one_class_per_row and not target.is_binary
         )
@@ -125,10 +144,7 @@ def _look_up(asked: object) -> tuple[Metric, str | None]:
     for scorer in (asked, f"neg_{asked}"):
         if scorer in scorers:
             return custom.from_scorer_name(scorer), None
-    advice = did_you_mean(asked, [*METRICS, *ALIASES, *scorers]) or (
-        f" Use a scikit-learn scorer name or one of: {', '.join(METRICS)}."
-    )
-    raise GateUsageError(f"There is no metric called {asked!r}.{advice}")
+    return unknown_metric(asked), None
 
 
 def _check_class_options(metric: Metric, given: dict[str, Any]) -> None:

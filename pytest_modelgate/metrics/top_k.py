@@ -13,11 +13,11 @@ from pytest_modelgate.utils.typing import Array
 @cache
 def top_k_accuracy(k: int) -> Metric:
     return METRICS["accuracy"]._replace(
-        family="mean", sklearn=None, formula=partial(_hits, k), tasks=ONE_LABEL, reads=SCORES
+        family="per_row", sklearn=None, formula=partial(_hits, k), tasks=ONE_LABEL, reads=SCORES
     )
 
 
-def _hits(k: int, sample: ScoringData) -> list[Array]:
+def _hits(k: int, sample: ScoringData) -> Array:
     """A tie counts as the chance of being in the top k, so a constant earns no more than luck."""
     if k >= (classes := len(sample.target.classes)):
         raise GateUsageError(
@@ -25,4 +25,4 @@ def _hits(k: int, sample: ScoringData) -> list[Array]:
         )
     true = sample.y_pred[np.arange(len(sample)), sample.y_true][:, None]
     ahead, tied = (sample.y_pred > true).sum(1), (sample.y_pred == true).sum(1)
-    return [np.clip((k - ahead) / tied, 0, 1)]
+    return np.asarray(np.clip((k - ahead) / tied, 0, 1))

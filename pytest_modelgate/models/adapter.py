@@ -10,6 +10,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
+from pytest_modelgate.data.containers import private_copy
 from pytest_modelgate.models import fit_params, introspection
 from pytest_modelgate.utils.typing import Array
 
@@ -31,6 +32,11 @@ class Capabilities:
 
 
 class Adapter:
+    # `predict` gives all that there is, be it labels, numbers or class scores.
+    has_one_output = False
+    # That output is a network's, so scores that are not probabilities are logits.
+    gives_logits = False
+
     def __init__(self, model: Any) -> None:
         self.model = model
 
@@ -44,13 +50,24 @@ class Adapter:
     def clone(self) -> Any:
         return clone(self.model, safe=False)
 
-    def fit(self, X: Any, y: Any, weight: Array | None = None, groups: Array | None = None) -> Any:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        weight: Array | None = None,
+        groups: Array | None = None,
+        params: dict[str, Any] | None = None,
+    ) -> Any:
         """Returns the fitted model, which need not be the same object."""
-        fit_params.fit_model(self.model, X, y, weight, groups)
+        fit_params.fit_model(self.model, X, y, weight, groups, params or {})
         return self.model
 
     def offers(self, method: str) -> bool:
         return hasattr(self.model, method) and not isinstance(self.model, type)
+
+    def protected(self, X: Any) -> Any:
+        """X for `predict`, such that the model cannot write into the original."""
+        return private_copy(X)
 
     def predict(self, X: Any, method: str = "predict") -> Any:
         return getattr(self.model, method)(X)
@@ -105,3 +122,6 @@ class Adapter:
     def size(self, limit: float = float("inf")) -> int:
         """In bytes. Counting may stop once it passes `limit`."""
         return introspection.pickled_size(self.model, limit)
+
+    def size_is_of(self) -> str:
+        return "pickled"

@@ -7,6 +7,10 @@ from pytest_modelgate.models.adapter import Adapter
 
 
 class BoosterAdapter(Adapter):
+    def __init__(self, model: Any) -> None:
+        super().__init__(model)
+        self.has_one_output = is_from("lightgbm", model) and type(model).__name__ == "Booster"
+
     @staticmethod
     def accepts(model: Any) -> bool:
         return is_from("xgboost", model) or is_from("lightgbm", model)

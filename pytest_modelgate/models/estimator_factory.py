@@ -9,14 +9,24 @@ from sklearn.frozen import FrozenEstimator
 from pytest_modelgate.data.excluded_columns import ExcludedColumns
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.models.fingerprint import fingerprint
-from pytest_modelgate.models.introspection import parts_of
+from pytest_modelgate.models.fold_params import read_params
+from pytest_modelgate.models.functions import TrainFunction
+from pytest_modelgate.models.introspection import name_of, parts_of
 from pytest_modelgate.models.registry import adapter_for
 from pytest_modelgate.utils.user_code import seeded, wrap_user_errors
 
 
 class EstimatorFactory:
-    def __init__(self, model: Any, seed: int) -> None:
+    def __init__(self, model: Any, seed: int, params: Any = None) -> None:
         self.seed = self._first_seed = seed
+        self.params = read_params(params)
+        if TrainFunction.fits(model):
+            model = TrainFunction(model)
+        elif adapter_for(model).has_one_output and adapter_for(model).is_fitted():
+            raise GateUsageError(
+                f"{name_of(model)} can only predict, and each fold needs a newly trained model. "
+                "Pass a function train(X, y) that returns one, or use modelgate.holdout."
+            )
         builds = isinstance(model, type) or (callable(model) and not adapter_for(model).can_fit())
         self._build = model if builds else None
         # Only inspected, never fitted. It is a clone, so later edits of the model do not reach it.

@@ -13,6 +13,7 @@ import pandas as pd
 from scipy import sparse
 
 from pytest_modelgate.data.containers import is_from
+from pytest_modelgate.data.tensors import as_array, is_tensor
 from pytest_modelgate.models import cacheability
 
 # Exact types that their repr describes in full. A subclass could hide user code.
@@ -70,6 +71,8 @@ class _Digest:
             isinstance(value, pd.Index) and is_from("pandas", value)
         ):
             self._pandas(value)
+        elif is_tensor(value) and is_from("torch", value):
+            self._items([str(value.dtype), str(value.device), as_array(value)])
         elif is_from("polars", value) and kind.__name__ in ("DataFrame", "Series"):
             self._polars(value)
         elif sparse.issparse(value) and is_from("scipy", value):

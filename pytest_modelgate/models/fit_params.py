@@ -17,13 +17,15 @@ from pytest_modelgate.utils.typing import Array
 _WEIGHT = "sample_weight"
 
 
-def fit_model(model: Any, X: Any, y: Any, weight: Array | None, groups: Array | None) -> None:
+def fit_model(
+    model: Any, X: Any, y: Any, weight: Array | None, groups: Array | None, params: dict[str, Any]
+) -> None:
     if weight is not None and not _is_routed() and _needs_routing(model):
         with sklearn.config_context(enable_metadata_routing=True):
             _request_weights(model)
-            model.fit(X, y, **fit_keywords(model, weight, groups))
+            model.fit(X, y, **fit_keywords(model, weight, groups), **params)
     else:
-        model.fit(X, y, **fit_keywords(model, weight, groups))
+        model.fit(X, y, **fit_keywords(model, weight, groups), **params)
 
 
 def fit_keywords(model: Any, weight: Array | None, groups: Array | None) -> dict[str, Any]:

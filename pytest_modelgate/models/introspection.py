@@ -1,6 +1,8 @@
 """Looking at a user's model: what it is, what it is made of, and whether it is fitted."""
 
+import inspect
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import cloudpickle
@@ -56,7 +58,25 @@ def last_step(model: Any) -> Any:
 
 
 def name_of(model: Any) -> str:
-    return type(last_step(model)).__name__
+    if is_function(model) and required_arguments(model):
+        name = getattr(model.func if isinstance(model, partial) else model, "__name__", None)
+        return name if isinstance(name, str) and name != "<lambda>" else type(model).__name__
+    return str(getattr(model, "__dict__", {}).get("shown_name") or type(last_step(model)).__name__)
+
+
+def is_function(model: Any) -> bool:
+    """Whether calling it is all that can be done with it."""
+    has_methods = hasattr(model, "fit") or hasattr(model, "predict")
+    return callable(model) and not (has_methods or isinstance(model, type))
+
+
+def required_arguments(function: Any) -> list[str]:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError, TypeError:
+        return []
+    variable = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+    return [p.name for p in parameters if p.default is p.empty and p.kind not in variable]
 
 
 def parts_of(value: Any, seen: set[int] | None = None) -> Iterator[Any]:

@@ -1,7 +1,6 @@
 """Rows without labels. Only gates that do not compare with true values can judge them."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import Any, ClassVar
 
 from pytest_modelgate.data.target_type import Target
@@ -38,15 +37,15 @@ class Unlabelled(Target):
         return UnlabelledBinary((0, 1), positive=1)
 
 
-class UnlabelledBinary(Unlabelled, Binary):
+class UnlabelledBinary(Unlabelled, Binary):  # type: ignore[misc]
     task = "label-free binary"
 
 
-class UnlabelledMulticlass(Unlabelled, Multiclass):
+class UnlabelledMulticlass(Unlabelled, Multiclass):  # type: ignore[misc]
     task = "label-free multiclass"
 
 
-class UnlabelledRegression(Unlabelled, Regression):
+class UnlabelledRegression(Unlabelled, Regression):  # type: ignore[misc]
     task = "label-free regression"
 
 
@@ -57,4 +56,4 @@ def without_labels(target: Target) -> Target:
     if not target.one_class_per_row:
         return Unlabelled(target.classes)
     kind = UnlabelledBinary if target.is_binary else UnlabelledMulticlass
-    return replace(kind(target.classes), positive=target.positive)
+    return kind(target.classes, target.positive)

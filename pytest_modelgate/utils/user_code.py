@@ -1,6 +1,7 @@
 """Running the user's code: seeded, and with its failures laid at the right door."""
 
 import random
+import sys
 import traceback
 import warnings
 from collections.abc import Iterator
@@ -40,10 +41,21 @@ def seeded(seed: int | None) -> Iterator[None]:
     np.random.seed(seed)
     random.seed(seed)
     try:
-        yield
+        with _torch_seeded(seed):
+            yield
     finally:
         np.random.set_state(numpy_state)
         random.setstate(python_state)
+
+
+@contextmanager
+def _torch_seeded(seed: int) -> Iterator[None]:
+    if (torch := sys.modules.get("torch")) is None:
+        yield
+        return
+    with torch.random.fork_rng(range(torch.accelerator.device_count())):
+        torch.manual_seed(seed)
+        yield
 
 
 @contextmanager
