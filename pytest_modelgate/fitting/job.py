@@ -58,7 +58,7 @@ class Job:
     keep_bytes: float
     cores: int = 1
     # Further keywords for `fit`.
-    params: dict[str, Any] | None = None
+    params: dict[str, Any] = field(default_factory=dict)
 
     @property
     def is_thread_safe(self) -> bool:
@@ -99,7 +99,7 @@ def _run(job: Job, inputs: Inputs) -> FitResult:
         job.context.running(step, "fit", fit.raised["fit"]),
         joblib.parallel_config("threading", n_jobs=threads) if threads > 1 else nullcontext(),
     ):
-        model = adapter_for(step.model).fit(data.X, data.y, data.weight, data.groups, job.params)
+        model = adapter_for(step.model).fit(data.X, data.y, data.weight, data.groups, **job.params)
     step, data = replace(step, model=model), replace(data, X=None)
     fit.offers = outputs.offered(model, inputs.target)
     if adapter_for(model).has_one_output:  # Only that output tells what it offers.

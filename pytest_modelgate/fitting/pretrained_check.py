@@ -178,7 +178,7 @@ def _remembers(model: Any, inputs: Inputs, size: int, params: dict[str, Any]) ->
     unfitted, held = model, _data_in(model)
     digests = _digests(held)
     arguments = fold_data.X, fold_data.y, fold_data.weight, fold_data.groups
-    model = adapter_for(model).fit(*arguments, for_rows(params, inputs.X, train))
+    model = adapter_for(model).fit(*arguments, **for_rows(params, inputs.X, train))
     X = fold_data.row_sets["test"]
     if not is_right_on(X):
         return False

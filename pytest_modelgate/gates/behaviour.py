@@ -231,6 +231,8 @@ class MaxFlips(_RowRule, _AgainstBaseline):
 
     sign = -1
     counts = "predictions that differ"
+    # The baseline has no score of its own here, to be compared part by part.
+    judge_subgroups = Limit.judge_subgroups
 
     def __init__(
         self,

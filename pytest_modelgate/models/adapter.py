@@ -56,10 +56,11 @@ class Adapter:
         y: Any,
         weight: Array | None = None,
         groups: Array | None = None,
-        params: dict[str, Any] | None = None,
+        /,
+        **params: Any,
     ) -> Any:
         """Returns the fitted model, which need not be the same object."""
-        fit_params.fit_model(self.model, X, y, weight, groups, params or {})
+        fit_params.fit_model(self.model, X, y, weight, groups, params)
         return self.model
 
     def offers(self, method: str) -> bool:

@@ -63,7 +63,9 @@ class TrainFunction:
         clone.random_state = self.random_state
         return clone
 
-    def fit(self, X: Any, y: Any, weight: Array | None, groups: Array | None, **params: Any) -> Any:
+    def fit(
+        self, X: Any, y: Any, weight: Array | None, groups: Array | None, /, **params: Any
+    ) -> Any:
         """Unlike an estimator's, it returns another object: the model."""
         takes = inspect.signature(self.function).parameters
         if weight is not None and "sample_weight" not in takes:
@@ -92,12 +94,13 @@ class TrainFunctionAdapter(Adapter):
         y: Any,
         weight: Array | None = None,
         groups: Array | None = None,
-        params: dict[str, Any] | None = None,
+        /,
+        **params: Any,
     ) -> Any:
         name = self.model.shown_name
         outside = [each for each in reachable(self.model) if torch_modules.is_module(each)]
         before = torch_modules.checksums(outside)
-        fitted = self.model.fit(X, y, weight, groups, **params or {})
+        fitted = self.model.fit(X, y, weight, groups, **params)
         if torch_modules.checksums(outside) != before or any(fitted is each for each in outside):
             raise GateUsageError(
                 f"{name} trains or returns a module that was made outside it, so the folds share "
