@@ -71,8 +71,8 @@ class _RowRule(Limit):
         return f"under {change_name(self.under)}"
 
     def measure(self, evaluation: EvaluatedModel, spec: MetricSpec) -> Score:
-        if evaluation.data.target.task == "scores":
-            raise GateUsageError("This needs predictions, and scores() has none.")
+        if (task := evaluation.data.target.task) in ("scores", "data"):
+            raise GateUsageError(f"This cannot judge modelgate.{task}. Use modelgate.holdout.")
         pairs = self._pairs[evaluation] = self.pairs(evaluation, spec)
         rows, weight = evaluation.split.tested, evaluation.data.weight
         kept = (~pairs.broken).view(np.int8)

@@ -139,7 +139,7 @@ class MetricFunction:
             ) from None
 
     def require_target(self, target: Target) -> None:
-        if target.task.startswith("label-free") and self._needs_labels:
+        if target.task == "data" or (target.task.startswith("label-free") and self._needs_labels):
             raise GateUsageError(target.wrong_metric_advice)
 
     def __call__(self, sample: ScoringData, inputs: RowInputs) -> Any:

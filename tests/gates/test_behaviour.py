@@ -177,3 +177,13 @@ def test_a_ratio_is_red_if_nobody_is_selected(judge):
 def test_misuse_gets_its_cause(evaluate, gate, phrase):
     with refused(phrase):
         holds(evaluate.holdout(above(100), X, Y), gate)
+
+
+def test_rows_that_are_only_compared_are_not_scored(evaluate):
+    evaluation = evaluate.data(X, reference=X, model=above(100))
+    for gate in (
+        mark.max_score(lambda y_true, y_pred: 0, 1),
+        mark.min_monotonicity(1, under="income"),
+    ):
+        with refused("modelgate.holdout"):
+            holds(evaluation, gate)

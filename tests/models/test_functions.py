@@ -204,3 +204,19 @@ def test_boosters_stop_early_on_adult_and_are_charged_by_the_row(evaluate, data_
         evaluation = evaluate.cross_validate(model, X, y, cv=FOLDS, **options)
         assert evaluation.fold_scores(cost) == exactly(expected)
         assert holds(evaluation, mark.beats_baseline(cost))
+
+
+def test_torch_and_transformers_are_not_imported_for_other_models(run):
+    source = """
+        import sys
+
+        import pytest
+
+        @pytest.mark.min_accuracy(0.9)
+        def test_model(modelgate):
+            modelgate.cross_validate(lambda X, y: lambda X: X, [0, 1] * 30, [0, 1] * 30)
+
+        def test_imports():
+            assert not {"torch", "transformers"} & sys.modules.keys()
+    """
+    run(source=source, subprocess=True).assert_outcomes(passed=2)
