@@ -30,12 +30,13 @@ class ModelGate:
         y: Any,
         *,
         cv: Any = None,
+        params: Mapping[str, Any] | None = None,
         groups: Any = None,
         time: Any = None,
         sample_weight: Any = None,
         pos_label: Any = None,
         slices: Any = None,
-        task: Literal["classification", "regression"] | None = None,
+        task: Literal["classification", "regression", "text"] | None = None,
         name: str | None = None,
     ) -> Evaluation:
         """Fit a clone of the model on each fold, and predict the rows that the fold leaves out.
@@ -43,7 +44,8 @@ class ModelGate:
         Parameters
         ----------
         model : estimator or callable
-            An unfitted estimator, or a function of no arguments that builds one.
+            An unfitted estimator, a function of no arguments that builds one, or a function
+            `train(X, y)` that returns anything that `holdout` takes.
         X : array-like, dataframe or sparse matrix
             The features, one row per sample.
         y : array-like
@@ -51,6 +53,8 @@ class ModelGate:
         cv : int, float, splitter or iterable, optional
             The number of folds, the test share of one split, a splitter, or (train, test) pairs.
             The default is the `modelgate_cv` setting.
+        params : dict, optional
+            Further keywords for `fit`. One that has an entry for each row is cut to the fold.
         groups : array-like or str, optional
             Each row's group, or the name of that column. Rows of one group are not independent.
         time : array-like, str or False, optional
@@ -61,8 +65,8 @@ class ModelGate:
             The positive class, if there are two classes. For 0/1 and -1/1 labels it is 1.
         slices : dataframe or dict, optional
             Further columns for `by=`, which the model does not see.
-        task : {"classification", "regression"}, optional
-            Needed only if neither the model nor the targets tell.
+        task : {"classification", "regression", "text"}, optional
+            Needed only for generated text, or if neither the model nor the targets tell.
         name : str, optional
             What reports, the score record and `only=` call this evaluation.
 
@@ -88,7 +92,7 @@ class ModelGate:
         sample_weight: Any = None,
         pos_label: Any = None,
         slices: Any = None,
-        task: Literal["classification", "regression"] | None = None,
+        task: Literal["classification", "regression", "text"] | None = None,
     ) -> Comparison:
         """Cross-validate several models on the same folds.
 
@@ -113,8 +117,8 @@ class ModelGate:
             The positive class, if there are two classes. For 0/1 and -1/1 labels it is 1.
         slices : dataframe or dict, optional
             Further columns for `by=`, which the model does not see.
-        task : {"classification", "regression"}, optional
-            Needed only if neither the model nor the targets tell.
+        task : {"classification", "regression", "text"}, optional
+            Needed only for generated text, or if neither the model nor the targets tell.
 
         Returns
         -------
@@ -135,26 +139,29 @@ class ModelGate:
         self,
         model: Any,
         X_test: Any,
-        y_test: Any,
+        y_test: Any = None,
         *,
-        train: tuple[Any, Any] | None = None,
+        train: Any = None,
         groups: Any = None,
         time: Any = None,
         sample_weight: Any = None,
         pos_label: Any = None,
         slices: Any = None,
-        task: Literal["classification", "regression"] | None = None,
+        task: Literal["classification", "regression", "text"] | None = None,
         name: str | None = None,
     ) -> Evaluation:
         """Score a fitted model on rows that it has not seen. The model is never refitted.
 
         Parameters
         ----------
-        model : estimator
-            A fitted model with a `predict` method.
-        X_test, y_test : array-like
-            The test features and targets.
-        train : tuple, optional
+        model : estimator or callable
+            A fitted model with a `predict` method, a torch Module, a transformers pipeline, or a
+            function of X that returns labels, numbers, class scores or texts.
+        X_test : array-like or DataLoader
+            The test features, or batches of (X, y).
+        y_test : array-like, optional
+            The test targets. Without them, only gates that need no labels can be used.
+        train : tuple or DataLoader, optional
             The (X, y) that the model learnt from. Dummy baselines and some gates use it.
         groups : array-like or str, optional
             Each row's group, or the name of that column. Rows of one group are not independent.
@@ -166,8 +173,8 @@ class ModelGate:
             The positive class, if there are two classes. For 0/1 and -1/1 labels it is 1.
         slices : dataframe or dict, optional
             Further columns for `by=`, which the model does not see.
-        task : {"classification", "regression"}, optional
-            Needed only if neither the model nor the targets tell.
+        task : {"classification", "regression", "text"}, optional
+            Needed only for generated text, or if neither the model nor the targets tell.
         name : str, optional
             What reports, the score record and `only=` call this evaluation.
 
@@ -194,7 +201,7 @@ class ModelGate:
         sample_weight: Any = None,
         pos_label: Any = None,
         slices: Any = None,
-        task: Literal["classification", "regression"] | None = None,
+        task: Literal["classification", "regression", "text"] | None = None,
         name: str | None = None,
     ) -> Evaluation:
         """Score predictions that were made elsewhere, by any framework or service.
@@ -221,8 +228,8 @@ class ModelGate:
             The positive class, if there are two classes. For 0/1 and -1/1 labels it is 1.
         slices : dataframe or dict, optional
             Further columns for `by=`, which the model does not see.
-        task : {"classification", "regression"}, optional
-            Needed only if neither the model nor the targets tell.
+        task : {"classification", "regression", "text"}, optional
+            Needed only for generated text, or if neither the model nor the targets tell.
         name : str, optional
             What reports, the score record and `only=` call this evaluation.
 
@@ -235,6 +242,46 @@ class ModelGate:
         >>> evaluation = modelgate.predictions([0, 1, 1, 0], y_score=[0.1, 0.8, 0.7, 0.4])
         """
         return Evaluation(*self._evaluate(Call("predictions", locals())))
+
+    def scores(
+        self,
+        scores: Any,
+        *,
+        better: Literal["higher", "lower"] | Mapping[str, Literal["higher", "lower"]],
+        groups: Any = None,
+        time: Any = None,
+        sample_weight: Any = None,
+        slices: Any = None,
+        name: str | None = None,
+    ) -> Evaluation:
+        """Gate numbers that were worked out elsewhere, such as a judge's mark for each answer.
+
+        Parameters
+        ----------
+        scores : dict or dataframe
+            One number for each row, in each named column. Gates name a column as their metric.
+        better : {"higher", "lower"} or dict
+            Which way is better, for all columns or for each by name.
+        groups : array-like, optional
+            Each row's group, such as its prompt. Rows of one group are not independent.
+        time : array-like or False, optional
+            Each row's time. A date index is used unless this is False.
+        sample_weight : array-like, optional
+            Each row's weight.
+        slices : dataframe or dict, optional
+            Further columns for `by=`.
+        name : str, optional
+            What reports, the score record and `only=` call this evaluation.
+
+        Returns
+        -------
+        Evaluation
+
+        Examples
+        --------
+        >>> evaluation = modelgate.scores({"judge": [0.9, 0.7, 1.0]}, better="higher")
+        """
+        return Evaluation(*self._evaluate(Call("scores", locals())))
 
     def cluster(
         self,

@@ -23,6 +23,7 @@ from pytest_modelgate.data.containers import (
 from pytest_modelgate.data.row_hashes import column_hashes, row_hashes
 from pytest_modelgate.evaluation.cross_val_predictions import CrossValPredictions
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
+from pytest_modelgate.models.described_settings import libraries_of, settings_of
 from pytest_modelgate.models.introspection import parts_of
 from pytest_modelgate.record.entries import Setup
 from pytest_modelgate.record.what_changed import CONSTANT, HASHED
@@ -124,7 +125,7 @@ def _model(evaluation: EvaluatedModel) -> Any:
     source = evaluation.source
     if isinstance(source, CrossValPredictions):
         return source.factory.example
-    return source.fitted_model() if source.kind == "holdout" else None
+    return source.described_model() if source.kind == "holdout" else None
 
 
 def parameters(evaluation: EvaluatedModel) -> dict[str, Any]:
@@ -132,6 +133,7 @@ def parameters(evaluation: EvaluatedModel) -> dict[str, Any]:
     if (model := _model(evaluation)) is None:
         return {}
     found = {"the model": type(model).__name__}
+    found |= {name: _shown(value) for name, value in settings_of(model).items()}
     every = model.get_params() if hasattr(model, "get_params") else {}
     for name, value in every.items():
         owner, _, own = name.rpartition("__")
@@ -157,6 +159,7 @@ def _shown(value: Any) -> Any:
 def versions(evaluation: EvaluatedModel) -> dict[str, str]:
     model = _model(evaluation)
     used = {type(part).__module__.partition(".")[0] for part in (model, *parts_of(model))}
+    used = (used | libraries_of(model)) - {"pytest_modelgate"}
     found = {
         name: getattr(sys.modules.get(name), "__version__", None) for name in {*_LIBRARIES, *used}
     }

@@ -107,6 +107,9 @@ def _losses(whole: Score, limit: float) -> tuple[Array, Array]:
 
 def row_losses(whole: Score) -> Array:
     sample, metric = whole.sample, whole.metric
+    if metric.family == "per_row":
+        losses = -direction(whole) * sample.y_pred
+        return np.asarray(losses - losses.min())
     if metric.family == "mean" and metric.name != "calibration_error":
         return np.asarray(whole.scorer.formula(sample)[0].reshape(len(sample), -1).mean(1))
     if sample.method == "predict":

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,11 @@ from pytest_modelgate.utils.typing import Array
 
 MOST_SLICES = 500
 FEWEST_ROWS = 30
+
+# Several gates often slice by the same columns.
+_latest: WeakKeyDictionary[Data, dict[object, tuple[Array, list[tuple[str, Array]]]]] = (
+    WeakKeyDictionary()
+)
 
 
 def value_name(column: object, value: Any) -> str:
@@ -27,11 +33,24 @@ def slices_by(
     data: Data, by: tuple[object, ...], rows: Array, fold: slice | None = None
 ) -> Iterator[tuple[str, Array]]:
     """Each combination of values that occurs, and where it stands among `rows`."""
+    if fold is not None:
+        return _slices(data, by, rows, fold)
+    known = _latest.setdefault(data, {})
+    if by not in known or known[by][0] is not rows:
+        known[by] = rows, list(_slices(data, by, rows, None))
+    return iter(known[by][1])
+
+
+def _slices(
+    data: Data, by: tuple[object, ...], rows: Array, fold: slice | None
+) -> Iterator[tuple[str, Array]]:
     columns = data.columns(by)
     codes = np.zeros(len(data), np.int64)
     for name, values in columns.items():
         own, distinct = pd.factorize(values, sort=True, use_na_sentinel=False)
-        codes, combinations = pd.factorize(codes * len(distinct) + own, sort=True)
+        codes, combinations = (
+            pd.factorize(codes * len(distinct) + own, sort=True) if len(by) > 1 else (own, distinct)
+        )
         if len(combinations) > MOST_SLICES:
             raise GateUsageError(
                 f"by={name!r} gives {len(combinations):,} slices, and the limit is {MOST_SLICES}. "

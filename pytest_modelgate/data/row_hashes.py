@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from pytest_modelgate.data.containers import column, column_names, take
+from pytest_modelgate.data.tensors import as_array, is_tensor
 from pytest_modelgate.utils.typing import Array
 
 
@@ -63,6 +64,7 @@ def column_hashes(X: Any, precision: type = float) -> Iterator[Array]:
 
 
 def _flat(X: Any) -> Any:
+    X = list(map(as_array, X)) if isinstance(X, list) and is_tensor(X[0]) else as_array(X)
     if len(getattr(X, "shape", ())) > 2:
         return np.asarray(X).reshape(len(X), -1)
     if isinstance(X, np.ndarray) and X.ndim == 1 and X.dtype.kind in "biuf":

@@ -17,6 +17,7 @@ class Settings:
     name: str | None = None
     task: Any = None
     classes: Any = None
+    params: Any = None
 
     def __post_init__(self) -> None:
         for keyword, value in {"name": self.name, "task": self.task}.items():

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from pytest_modelgate.data.containers import PANDAS
 from pytest_modelgate.data.target_type import Target
+from pytest_modelgate.data.tensors import is_tensor, without_tensors
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.utils.formatting import counted, listed
 from pytest_modelgate.utils.typing import Array
@@ -25,6 +26,7 @@ _ALWAYS_CLASSES = 200
 
 def plain(name: str, values: Any) -> Array:
     """A NumPy copy with its natural dtype and nothing missing, whatever held the values."""
+    values = without_tensors(name, values)
     if sparse.issparse(values):
         values = values.toarray()
     if np.ma.isMaskedArray(values):
@@ -71,6 +73,8 @@ def _unboxed(name: str, array: Array) -> Array:
 
 def like(original: Any, values: Array) -> Any:
     """Plain values under the user's own index and names, for a model that expects them."""
+    if is_tensor(original):
+        return original.detach().clone()
     if not isinstance(original, PANDAS):
         return values
     if values.ndim == 2:
@@ -123,7 +127,7 @@ def guess_kind(values: Array) -> Kind | None:
 
 
 def with_positive(target: Target, pos_label: object) -> Target:
-    if pos_label is None or target.is_numeric or not target.is_supervised:
+    if pos_label is None or target.is_numeric or target.task == "clustering":
         return target
     if not target.is_binary:
         raise GateUsageError(
@@ -145,7 +149,7 @@ def find_classes(values: Array, other_labels: Iterable[Array]) -> tuple[Any, ...
             f"y has {len(own):,} different labels in {len(values):,} rows, like an ID column "
             f"or a regression target. The limit is one label per two rows, and "
             f"{MOST_CLASSES:,} in all. "
-            "Pass the column of classes, or use a regressor."
+            "Pass the column of classes, use a regressor, or say task='text' for generated text."
         )
     for labels in other_labels:
         others = distinct(labels)

@@ -39,9 +39,9 @@ def refuse_shared_rows(test: Data, train: Data) -> None:
         ):
             return
     identical = np.array_equal(ours, theirs) and len(pd.unique(ours)) > _FEW_ROWS
-    if identical or _is_taken_from(ours, theirs):
+    if identical or is_taken_from(ours, theirs):
         found = "Every test row is also in train="
-    elif _is_taken_from(theirs, ours):
+    elif is_taken_from(theirs, ours):
         found = "Every row of train= is also among the test rows"
     else:
         return
@@ -55,7 +55,7 @@ def _within(part: Array, whole: Array) -> bool:
     return bool(np.isin(part, whole[pd.Index(whole).isin(part)]).all())
 
 
-def _is_taken_from(part: Array, whole: Array) -> bool:
+def is_taken_from(part: Array, whole: Array) -> bool:
     # The share of unique rows in `whole` estimates the chance that a new row is not in it.
     unlike = (pd.Series(whole).value_counts() == 1).sum() / (len(whole) + 1)
     return bool((1 - unlike) ** len(pd.unique(part)) < _CHANCE) and _within(part, whole)

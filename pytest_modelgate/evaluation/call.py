@@ -8,14 +8,18 @@ from pytest_modelgate.evaluation import given_predictions
 from pytest_modelgate.evaluation.evaluate_clones import cluster, cross_validate
 from pytest_modelgate.evaluation.evaluate_holdout import holdout
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
+from pytest_modelgate.evaluation.given_scores import scores
 from pytest_modelgate.fitting.fitter import Fitter
 from pytest_modelgate.fitting.required_outputs import RequiredOutputs
+from pytest_modelgate.tasks.text import with_references
 lazy from pytest_modelgate.evaluation.evaluate_data import compare_rows
 
 
 @dataclass(frozen=True)
 class Call:
-    method: Literal["cross_validate", "compare", "holdout", "predictions", "cluster", "data"]
+    method: Literal[
+        "cross_validate", "compare", "holdout", "predictions", "scores", "cluster", "data"
+    ]
     # Every parameter of that method of the fixture. None stands for one that was not passed.
     arguments: dict[str, Any]
 
@@ -41,12 +45,16 @@ class Call:
         self, settings: Settings, fitter: Fitter, required: RequiredOutputs
     ) -> list[EvaluatedModel]:
         given, how = self.arguments, (settings, fitter, required)
+        if settings.task == "text":
+            given = with_references(given)
         match self.method:
             case "cross_validate" | "compare":
                 models = given.get("models") or {settings.name: given["model"]}
                 return cross_validate(models, self.X, given["y"], *how)
             case "holdout":
                 return [holdout(given["model"], self.X, given["y_test"], given["train"], *how)]
+            case "scores":
+                return [scores(given["scores"], given["better"], *how[:2])]
             case "cluster":
                 return [cluster(given["model"], self.X, given["y"], *how)]
             case "data":

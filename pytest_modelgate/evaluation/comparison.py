@@ -52,6 +52,9 @@ class Comparison(Mapping[str, Evaluation]):
         at_precision: float | None = None,
         at_recall: float | None = None,
         at_fpr: float | None = None,
+        k: int | None = None,
+        quantile: float | None = None,
+        level: float | None = None,
     ) -> pd.DataFrame:
         """Each model's score and standard error, best first.
 
@@ -65,6 +68,8 @@ class Comparison(Mapping[str, Evaluation]):
             The class to score against the rest.
         threshold, at_precision, at_recall, at_fpr : float, optional
             The decision threshold, or the precision, recall or false positive rate that picks it.
+        k, quantile, level : int or float, optional
+            The metric's own parameters, such as `k=5` for top-five accuracy.
 
         Returns
         -------
@@ -86,6 +91,9 @@ class Comparison(Mapping[str, Evaluation]):
         at_precision: float | None = None,
         at_recall: float | None = None,
         at_fpr: float | None = None,
+        k: int | None = None,
+        quantile: float | None = None,
+        level: float | None = None,
     ) -> str:
         """The name of the model with the best score.
 
@@ -99,6 +107,8 @@ class Comparison(Mapping[str, Evaluation]):
             The class to score against the rest.
         threshold, at_precision, at_recall, at_fpr : float, optional
             The decision threshold, or the precision, recall or false positive rate that picks it.
+        k, quantile, level : int or float, optional
+            The metric's own parameters, such as `k=5` for top-five accuracy.
 
         Returns
         -------

@@ -69,7 +69,7 @@ def validation_curve(
 
     def with_value(value: Any) -> EvaluatedModel:
         varied = EstimatorFactory(
-            lambda: factory.fresh().set_params(**{param: value}), factory.seed
+            lambda: factory.fresh().set_params(**{param: value}), factory.seed, factory.params
         )
         name = f"{evaluation.name} with {param}={value}"
         return evaluation.refitted(varied, name, RequiredOutputs.of(spec, "train"))

@@ -35,7 +35,10 @@ def cross_validate(
     required: RequiredOutputs,
 ) -> list[EvaluatedModel]:
     """`candidates` maps each model's name, if it has one, to the model."""
-    factories = {name: EstimatorFactory(model, fitter.seed) for name, model in candidates.items()}
+    factories = {
+        name: EstimatorFactory(model, fitter.seed, settings.params)
+        for name, model in candidates.items()
+    }
     values = given_predictions.target_values(y)
     kinds = {supervised_kind(factory.example, values, settings) for factory in factories.values()}
     if len(kinds) > 1:

@@ -12,6 +12,7 @@ from pytest_modelgate.data.targets import with_positive
 from pytest_modelgate.evaluation.cross_val_predictions import CrossValidator, CrossValPredictions
 from pytest_modelgate.evaluation.holdout_predictions import required_training_rows
 from pytest_modelgate.evaluation.prediction_source import PredictionSource, needs_a_model
+from pytest_modelgate.evaluation.scorer_inputs import inputs_for
 from pytest_modelgate.exceptions import GateUsageError, ModelError, UndefinedScore
 from pytest_modelgate.fitting.clustering import NOISE
 from pytest_modelgate.fitting.fitter import Fitter
@@ -78,6 +79,7 @@ class EvaluatedModel:
                 blocks = Blocks(len(sample), sample.rows, None, None, len(folds) > 1)
             elif sample.method in SILHOUETTES:
                 folds = spans([len(sample)])
+            scorer.inputs = inputs_for(self.source, self.data, folds, row_set)
             self._scores[key] = Score(scorer, sample, folds, blocks or self.blocks)
         return self._scores[key]
 
@@ -134,7 +136,7 @@ class EvaluatedModel:
             return f"{use} needs scores, not labels. Pass y_score."
         advice = "Gate a metric of labels, or wrap the model in CalibratedClassifierCV."
         lacks = f"{use} needs {' or '.join(methods)}, which {self.source.name} does not have."
-        return lacks if methods == LABELS else f"{lacks} {advice}"
+        return f"{lacks} {'Cut its scores with threshold=.' if methods == LABELS else advice}"
 
     def reframed(
         self, pos_label: object = None, slices: Any = None, name: str | None = None

@@ -36,7 +36,14 @@ class PredictionSource:
     def _compute(self, row_set: RowSet, method: str) -> Array:
         raise needs_a_model()
 
-    def fitted_model(self) -> Any:
+    def fitted_model(self, fold: int = -1) -> Any:
+        raise needs_a_model()
+
+    def described_model(self) -> Any:
+        return self.fitted_model()
+
+    def variant(self, row_set: RowSet) -> tuple[Any, Any]:
+        """X before and after a change."""
         raise needs_a_model()
 
     def model_size(self) -> int:

@@ -19,10 +19,13 @@ GATES = {
     "min_rows_per_feature": "overfitting.MinRowsPerFeature",
     "max_confusion": "confusion.MaxConfusion",
     "max_gap": "slice_gaps.MaxGap",
+    "min_ratio": "slice_gaps.MinRatio",
     "max_slice_drop": "slice_gaps.MaxSliceDrop",
     "no_leakage": "leakage.NoLeakage",
     "max_drop": "robustness.MaxDrop",
-    "min_invariance": "robustness.MinInvariance",
+    "min_invariance": "behaviour.MinInvariance",
+    "min_monotonicity": "behaviour.MinMonotonicity",
+    "max_flips": "behaviour.MaxFlips",
     "max_latency": "latency_and_size.MaxLatency",
     "max_model_size": "latency_and_size.MaxModelSize",
     "same_schema": "schema.SameSchema",
@@ -49,7 +52,7 @@ def help_lines() -> list[str]:
     lines = [
         f"{SETTINGS_MARKER}(**settings): how the test's model is evaluated: model, X, y, X_test, "
         "y_test, X_train and y_train name fixtures; cv, groups, time, sample_weight, pos_label, "
-        "slices, name, task, classes, refit and enforce set options."
+        "slices, name, task, classes, params, refit and enforce set options."
     ]
     for name, metric in METRIC_MARKERS.items():
         side = "at least" if metric.higher_is_better else "at most"

@@ -61,7 +61,7 @@ def left_out_by_metric(evaluation: EvaluatedModel, spec: MetricSpec) -> Iterator
         )
     one_sided = target.is_binary and spec.metric.needs in ("positive", "negative")
     of_one_class = spec.label is not None or (one_sided and spec.average is None)
-    if not target.has_classes or of_one_class:
+    if not (target.has_classes and target.is_supervised) or of_one_class:
         return
     untested = dummy_constants.prior(data, evaluation.split.tested) == 0
     if not untested.any():

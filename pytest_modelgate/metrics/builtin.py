@@ -4,7 +4,7 @@ from collections.abc import Callable
 from math import inf
 from typing import Any, Literal, NamedTuple
 
-lazy from pytest_modelgate.metrics import formulas
+lazy from pytest_modelgate.metrics import formulas, text
 
 # The model methods that a metric can read, in order of preference.
 LABELS = ("predict",)
@@ -21,7 +21,7 @@ NUMBERS = ("regression", "multioutput")
 class Metric(NamedTuple):
     name: str
     summary: str
-    family: Literal["share", "total", "ranking", "mean", "custom"]
+    family: Literal["share", "total", "ranking", "mean", "per_row", "custom", "estimator"]
     higher_is_better: bool | None
     # The function in sklearn.metrics that gives the value, if there is one.
     sklearn: str | None = None
@@ -29,6 +29,7 @@ class Metric(NamedTuple):
     #   share, total: counts -> (numerator, denominator)
     #   ranking: counts at each threshold -> value
     #   mean: ScoringData -> the per-row terms to average
+    #   per_row: ScoringData -> each row's score, which is worked out once
     formula: Callable[..., Any] | None = None
     # Mean: from those averages to the value. Custom: from a sample to the value.
     finish: Callable[..., Any] | None = None
@@ -78,7 +79,8 @@ _ROWS = (
     Metric("false_negative_rate", "share of real positives that are missed", "share", False, None,
            lambda c: (c.fn, c.tp + c.fn), needs="positive", has_marker=False),
     Metric("selection_rate", "share of rows that are predicted positive", "share", None, None,
-           lambda c: (c.tp + c.fp, c.tp + c.fp + c.fn + c.tn), has_marker=False),
+           lambda c: (c.tp + c.fp, c.tp + c.fp + c.fn + c.tn), has_marker=False,
+           tasks=(*CLASSES, "label-free binary")),
     Metric("false_positives", "number of real negatives that are flagged", "total", False, None,
            lambda c: (c.fp, c.tn + c.fp), high=inf, needs="negative", has_marker=False),
     Metric("false_negatives", "number of real positives that are missed", "total", False, None,
@@ -112,6 +114,10 @@ _ROWS = (
            high=inf, tasks=NUMBERS),
     Metric("silhouette", "how much nearer rows are to their own cluster than to the next", "mean",
            True, None, lambda s: [s.y_pred], low=-1, tasks=("clustering",), reads=SILHOUETTES),
+    Metric("exact_match", "share of answers that equal a reference", "per_row", True, None,
+           lambda s: text.exact_match(s.target, s.y_true, s.y_pred), tasks=("text",)),
+    Metric("token_f1", "overlap of an answer's words with those of a reference", "per_row", True,
+           None, lambda s: text.token_f1(s.target, s.y_true, s.y_pred), tasks=("text",)),
 )
 # fmt: on
 

@@ -13,8 +13,10 @@ from pytest_modelgate.data.target_type import Target
 from pytest_modelgate.exceptions import GateUsageError, NotApplicable, UndefinedScore
 from pytest_modelgate.metrics.count_scorer import CountScorer
 from pytest_modelgate.metrics.custom_scorer import CustomScorer, useless_predictions
+from pytest_modelgate.metrics.estimator_scorer import EstimatorScorer
 from pytest_modelgate.metrics.jackknife_blocks import Blocks
 from pytest_modelgate.metrics.mean_scorer import MeanScorer
+from pytest_modelgate.metrics.per_row_scorer import PerRowScorer
 from pytest_modelgate.metrics.rank_scorer import RankScorer
 from pytest_modelgate.metrics.scorer import Scorer
 from pytest_modelgate.metrics.scoring_data import ScoringData
@@ -28,11 +30,14 @@ _SCORERS: dict[str, type[Scorer]] = {
     "total": CountScorer,
     "ranking": RankScorer,
     "mean": MeanScorer,
+    "per_row": PerRowScorer,
     "custom": CustomScorer,
+    "estimator": EstimatorScorer,
 }
 
 
 def scorer_for(spec: MetricSpec, target: Target) -> Scorer:
+    spec = spec.on(target)
     return _SCORERS[spec.metric.family](spec, target)
 
 

@@ -9,6 +9,7 @@ import sklearn.metrics
 from pytest_modelgate.data.target_type import Target
 from pytest_modelgate.exceptions import GateUsageError, ModelError
 from pytest_modelgate.metrics.decision_thresholds import labels_at_threshold
+from pytest_modelgate.metrics.row_inputs import RowInputs
 from pytest_modelgate.metrics.scoring_data import ScoringData
 from pytest_modelgate.metrics.spec import MetricSpec, takes_label
 from pytest_modelgate.utils.typing import Array
@@ -23,6 +24,8 @@ class Scorer:
     is_binomial = False
     # Whether `leave_out` costs about one pass over the rows, however many blocks there are.
     has_shortcut = True
+    # Set by the evaluation, for a user's metric that reads columns or models.
+    inputs: RowInputs
 
     def __init__(self, spec: MetricSpec, target: Target) -> None:
         self.spec, self.metric, self.target = spec, spec.metric, target

@@ -4,11 +4,24 @@ from typing import Any
 
 from pytest_modelgate.models.adapter import Adapter
 from pytest_modelgate.models.boosters import BoosterAdapter
+from pytest_modelgate.models.functions import FunctionAdapter, TrainFunctionAdapter
 from pytest_modelgate.models.introspection import last_step
 from pytest_modelgate.models.scikit_learn import ScikitLearnAdapter
+from pytest_modelgate.models.statsmodels_results import StatsmodelsAdapter
+from pytest_modelgate.models.torch_modules import TorchAdapter
+from pytest_modelgate.models.transformers_pipelines import TransformersAdapter
 
 # The first one that accepts a model is used.
-ADAPTERS: list[type[Adapter]] = [ScikitLearnAdapter, BoosterAdapter, Adapter]
+ADAPTERS: list[type[Adapter]] = [
+    ScikitLearnAdapter,
+    BoosterAdapter,
+    StatsmodelsAdapter,
+    TorchAdapter,
+    TransformersAdapter,
+    TrainFunctionAdapter,
+    FunctionAdapter,
+    Adapter,
+]
 
 
 def adapter_for(model: Any) -> Adapter:

@@ -11,6 +11,7 @@ from pytest_modelgate.tasks.classification import Binary, Multiclass
 from pytest_modelgate.tasks.multilabel import Multilabel
 from pytest_modelgate.tasks.multioutput import Multioutput
 from pytest_modelgate.tasks.regression import Regression
+from pytest_modelgate.tasks.text import Text
 from pytest_modelgate.utils.typing import Array
 
 
@@ -29,6 +30,7 @@ def _read_classification(y: Any, values: Array, other_labels: Iterable[Array]) -
 TASKS: dict[str, TargetReader] = {
     "classification": _read_classification,
     "regression": Regression.read,
+    "text": Text.read,
 }
 
 

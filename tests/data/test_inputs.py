@@ -387,7 +387,7 @@ def test_small_number_types_do_not_overflow(evaluate):
         (lambda m: m.cross_validate(GaussianNB(), np.ones((900, 1)), np.arange(900)), "ID column"),
         (lambda m: m.cross_validate(Ridge(), X, WORDS), "Regression needs numbers"),
         (lambda m: m.holdout(GaussianNB(), X, y), "is not fitted"),
-        (lambda m: m.holdout(len, X, y), "modelgate.predictions"),
+        (lambda m: m.holdout("model.pkl", X, y), "modelgate.predictions"),
         (lambda m: m.holdout(GaussianNB().fit(X, y), X, WORDS), "Spell both the same way"),
         (lambda m: m.predictions(y), "nothing to score"),
         (lambda m: m.predictions(y, np.ma.masked_array(y, y == 1)), "y_pred is masked"),

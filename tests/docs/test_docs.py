@@ -1,6 +1,7 @@
 """The manual's code runs, its output is real, and its links lead somewhere."""
 
 import re
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -30,7 +31,11 @@ def anchors(path):
     ],
 )
 def test_each_block_of_python_is_a_suite_that_passes(run, source):
-    outcome = run("--modelgate-update", source=source, subprocess="dask" in source)
+    heavy = re.findall(r"^(?:from|import) (torch|transformers|statsmodels)", source, re.MULTILINE)
+    if not all(map(find_spec, heavy)):
+        pytest.skip(f"needs {heavy[0]}: python3.15 dev.py test-deep-learning")
+    is_apart = bool(heavy or re.search("dask|lightgbm", source))
+    outcome = run("--modelgate-update", source=source, subprocess=is_apart)
     assert outcome.result.ret == 0
     assert outcome.evaluations
 

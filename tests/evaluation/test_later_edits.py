@@ -42,6 +42,9 @@ EVERY_GATE = [
     mark.no_leakage(),
     mark.max_drop("roc_auc", 0.01, under="noise"),
     mark.min_invariance(0.9, under=lambda rows: rows * 2),
+    mark.min_monotonicity(0.9, under=lambda rows: rows + 1),
+    mark.max_flips(0.1, baseline=GaussianNB()),
+    mark.min_ratio("accuracy", 0.9, by="side"),
     mark.max_latency(10_000),
     mark.max_model_size(0.001),
 ]

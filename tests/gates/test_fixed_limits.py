@@ -46,6 +46,8 @@ def test_every_marker_of_a_metric_passes_at_its_score_and_fails_just_beyond(run)
             row = METRIC_MARKERS[marker]
             if "clustering" in row.tasks:
                 evaluation = modelgate.cluster(KMeans(3), X)
+            elif "text" in row.tasks:
+                evaluation = modelgate.predictions(list("abcd"), list("abdc"), task="text")
             elif "regression" in row.tasks:
                 evaluation = modelgate.cross_validate(Ridge(), *load_diabetes(return_X_y=True))
             else:

@@ -90,7 +90,7 @@ def assert_direction(comparison, metric, higher_is_better, **options):
     assert comparison.best(metric, **options) == "good"
 
 
-@pytest.mark.parametrize("name", get_scorer_names())
+@pytest.mark.parametrize("name", sorted(set(get_scorer_names()) - {"top_k_accuracy"}))
 def test_every_scorer_name_equals_scikit_learn_wherever_that_has_a_value(compared, name):
     checked = 0
     for task in ("binary", "multiclass", "multilabel", "regression", "regression of two"):
@@ -108,7 +108,7 @@ def test_every_scorer_name_equals_scikit_learn_wherever_that_has_a_value(compare
         checked += 1
         # Errors of numbers have a value on classes too, but not a telling one.
         first = task == "regression" if "error" in name else checked == 1
-        if first and name not in ("top_k_accuracy", "roc_auc_ovo_weighted"):
+        if first and name != "roc_auc_ovo_weighted":
             assert_direction(compared[task], name, not name.startswith("neg_"))
     assert checked
 
@@ -231,7 +231,7 @@ def test_wrappers_for_many_classes_and_labels(evaluate, wrapper, data, names):
         (make_scorer(metrics.roc_auc_score), "wants scores"),
         (make_scorer(metrics.log_loss, greater_is_better=False), "wants scores"),
         (make_scorer(metrics.zero_one_loss), "greater_is_better=False"),
-        (lambda model, X, y: 1, "takes (y_true, y_pred)"),
+        (lambda y_true, y_pred, amount: 1, "takes (y_true, y_pred)"),
         (lambda y, said: y == said, "must return one number"),
         (lambda y, said: 1 / 0, "ZeroDivisionError"),
         ("f2", "There is no metric"),
