@@ -47,6 +47,11 @@ def _slices(
     columns = data.columns(by)
     codes = np.zeros(len(data), np.int64)
     for name, values in columns.items():
+        if not data.sliceable_columns([name]):
+            raise GateUsageError(
+                f"by={name!r} differs within a query, and a query is scored whole. "
+                "Slice by something that describes the query, not its results."
+            )
         own, distinct = pd.factorize(values, sort=True, use_na_sentinel=False)
         codes, combinations = (
             pd.factorize(codes * len(distinct) + own, sort=True) if len(by) > 1 else (own, distinct)

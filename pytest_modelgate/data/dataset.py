@@ -1,7 +1,7 @@
 """The rows of an evaluation: checked, and copied so that the user's later edits change nothing."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,12 @@ import pandas as pd
 from pytest_modelgate.data import containers, targets
 from pytest_modelgate.data.containers import PANDAS
 from pytest_modelgate.data.excluded_columns import ExcludedColumns
+from pytest_modelgate.data.forecast import Forecast, read_forecast, read_series, series_names
+from pytest_modelgate.data.queries import check_queries, varies_within
 from pytest_modelgate.data.settings import Settings
 from pytest_modelgate.data.snapshot import snapshot
 from pytest_modelgate.data.target_type import Target, TargetReader
+from pytest_modelgate.data.times import Timeline, read_times
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.utils.formatting import did_you_mean, listed
 from pytest_modelgate.utils.typing import Array
@@ -27,9 +30,9 @@ class Data:
     target: Target
     weight: Array | None = None
     groups: Array | None = None
-    # Each row's rank among `timestamps`, which holds the distinct times in order.
+    # Each row's rank among the distinct times.
     time: Array | None = None
-    timestamps: pd.Index | None = None
+    timeline: Timeline | None = None
     index: pd.Index | None = None
     slices: pd.DataFrame | None = None
     # The training rows of a model that was passed in fitted.
@@ -38,14 +41,37 @@ class Data:
     group_names: pd.Index | None = None
     # Columns that were moved from X to `slices`.
     set_aside: ExcludedColumns | None = None
+    forecast: Forecast | None = None
+    # The keywords that named their columns, by which training rows can be read the same way.
+    named: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def timestamps(self) -> pd.Index | None:
+        return None if self.timeline is None else self.timeline.timestamps
+
+    @property
+    def queries(self) -> Array | None:
+        """Each row's query, if a query has several rows."""
+        return self.groups if self.target.groups_are_queries else None
 
     def __len__(self) -> int:
         return len(self.y_true)
 
     def row_names(self, rows: Array) -> list[str]:
-        """Index labels where they tell rows apart, else positions."""
+        """Index labels where they tell rows apart, else positions. For a forecast, the times."""
+        if self.forecast and self.timeline and self.time is not None:
+            times = self.timeline.names(self.time[rows])
+            if (series := self.forecast.series) is None:
+                return times
+            return [f"{name} at {time}" for name, time in zip(series[rows], times, strict=True)]
         named = self.index is not None and self.index.is_unique
         return [str(row) for row in (self.index[rows] if named else rows)]  # type: ignore[index]
+
+    def sliceable_columns(self, names: Iterable[object]) -> list[Any]:
+        """Of these columns, those that cut no query in two."""
+        if (queries := self.queries) is None:
+            return list(names)
+        return [name for name in names if not varies_within(queries, self.columns([name])[name])]
 
     def columns(self, names: Iterable[object]) -> dict[Any, pd.Series]:
         """Columns of `slices` or of X."""
@@ -85,7 +111,7 @@ def read_data(
     indexes = _indexes(X, y)
     if settings.time is None and target.is_supervised:
         time = _dates(indexes)
-    ranks, timestamps = (None, None) if time is None else _ranks(time)
+    ranks, timeline = (None, None) if time is None else _ranks(time)
     groups = per_row["groups"]
     groups, group_names = (None, None) if groups is None else _codes("groups", groups)
     data = Data(
@@ -96,10 +122,14 @@ def read_data(
         _weights(per_row["sample_weight"]),
         groups,
         ranks,
-        timestamps,
+        timeline,
         indexes[0] if indexes else None,
         group_names=group_names,
+        forecast=read_forecast(settings, X, y, target, timeline),
+        named=_column_keywords(settings),
     )
+    if target.groups_are_queries:
+        check_queries(data.groups, data.y_true, data.weight)
     return with_slices(data, settings.slices)
 
 
@@ -109,10 +139,23 @@ def with_training_rows(data: Data, X: Any, y: Any) -> Data:
     if values.shape[1:] != data.y_true.shape[1:]:
         raise GateUsageError("y_train must have the same columns as the targets that are tested.")
     y_true = data.target.encode("y_train", values)
-    dates = _dates(_indexes(X, y))
-    time = None if dates is None else _ranks(dates)[0]
-    train = Data(snapshot(X), targets.like(y, values), y_true, data.target, time=time)
+    train = Data(snapshot(X), targets.like(y, values), y_true, data.target)
+    named, columns = data.named, containers.column_names(X)
+    dates = X[named["time"]] if named.get("time") in columns else _dates(_indexes(X, y))
+    if dates is not None:
+        time, timeline = _ranks(dates)
+        train = replace(train, time=time, timeline=timeline)
+    if data.target.groups_are_queries and named.get("groups") in columns:
+        train = replace(train, groups=_codes("groups", X[named["groups"]])[0])
+    if "series" in named:
+        train = replace(train, forecast=Forecast(series=read_series(named["series"], X, y)))
     return replace(data, train=train)
+
+
+def _column_keywords(settings: Settings) -> dict[str, Any]:
+    named = {"time": settings.time, "groups": settings.groups}
+    series = {"series": settings.series} if series_names(settings.series) else {}
+    return {key: name for key, name in named.items() if isinstance(name, str)} | series
 
 
 def without_named_columns(data: Data, settings: Settings) -> Data:
@@ -183,9 +226,9 @@ def _one_column(name: str, values: Any) -> pd.Series:
         raise GateUsageError(f"{name} must be one value per row. Join its columns into one.")
     if names := containers.column_names(values):
         return containers.column(values, names[0])
-    return pd.Series(
-        values if isinstance(values, (*PANDAS, pd.Index, list)) else np.asarray(values)
-    )
+    if isinstance(values, (*PANDAS, pd.Index, list)):
+        return pd.Series(values)
+    return pd.Series(np.asarray(values), name=getattr(values, "name", None))
 
 
 def _codes(name: str, values: Any) -> tuple[Array, pd.Index]:
@@ -207,16 +250,5 @@ def _dates(indexes: list[pd.Index]) -> pd.Index | None:
     return None
 
 
-def _ranks(values: Any) -> tuple[Array, pd.Index]:
-    times = _one_column("time", values)
-    if isinstance(times.dtype, pd.CategoricalDtype) and not times.dtype.ordered:
-        times = times.astype(object)
-    if pd.api.types.infer_dtype(times) == "string":
-        try:
-            times = pd.to_datetime(times, format="ISO8601", utc=True)
-        except ValueError:
-            raise GateUsageError(
-                "time is text that is not in year-month-day order, so it cannot be sorted safely. "
-                "Parse it with pandas.to_datetime(values, format=...)."
-            ) from None
-    return _codes("time", times)
+def _ranks(values: Any) -> tuple[Array, Timeline]:
+    return read_times(_one_column("time", values))

@@ -7,6 +7,7 @@ import numpy as np
 
 from pytest_modelgate.data.dataset import Data
 from pytest_modelgate.data.folds import Fold
+from pytest_modelgate.data.queries import refuse_cut_queries
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.utils.typing import Array
 
@@ -31,6 +32,7 @@ def checked(pairs: Iterable[Any], data: Data) -> list[Fold]:
         refuse_too_many(len(pairs))
     folds: list[Fold] = []
     tested = 0
+    sizes = None if data.queries is None else np.bincount(data.queries)
     for pair in pairs:
         where = f"Fold {len(folds) + 1}"
         if not hasattr(pair, "__len__") or len(pair) != 2:
@@ -39,6 +41,8 @@ def checked(pairs: Iterable[Any], data: Data) -> list[Fold]:
         tested += len(test)
         refuse_too_many(len(folds) + 1, tested / len(data))
         _refuse_leaks(train, test, data, where)
+        if data.queries is not None and sizes is not None:
+            refuse_cut_queries(data.queries, sizes, test, where)
         fold = Fold(test, len(data))
         complete = len(train) + len(test) == len(data) and np.array_equal(fold.train, train)
         folds.append(fold if complete else Fold(test, len(data), train))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pytest_modelgate.data.dataset import Data
+from pytest_modelgate.data.windows import Windows, given_windows
 from pytest_modelgate.utils.typing import Array
 
 
@@ -20,6 +21,8 @@ class Fold:
     given_train: Array | None = None
     # Rows that are neither tested nor trained on.
     dropped: Array | None = None
+    # What messages call it, if not by its number.
+    name: str | None = None
 
     @property
     def listed_train(self) -> Array | None:
@@ -43,6 +46,12 @@ class Split:
     description: str
     # Each row's rank in time, where the folds run forward.
     time: Array | None = None
+    windows: Windows | None = None
+
+    @property
+    def is_refitted_at_each_origin(self) -> bool:
+        """False where one fold holds all the windows, since the forecasts were made elsewhere."""
+        return self.windows is None or self.windows.names == [fold.name for fold in self.folds]
 
     @cached_property
     def tested(self) -> Array:
@@ -60,7 +69,9 @@ def spans(lengths: Iterable[int]) -> list[slice]:
 
 def all_rows(data: Data, description: str) -> Split:
     everything = np.arange(len(data))
-    return Split([Fold(everything, len(data), everything)], description, data.time)
+    windows = given_windows(data) if data.forecast and data.forecast.horizon else None
+    description += f", {windows.description}" if windows else ""
+    return Split([Fold(everything, len(data), everything)], description, data.time, windows)
 
 
 def uses_groups(splitter: Any) -> bool:

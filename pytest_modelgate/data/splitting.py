@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -13,6 +14,7 @@ from pytest_modelgate.data.dataset import Data
 from pytest_modelgate.data.fold_checks import checked, refuse_too_many
 from pytest_modelgate.data.folds import Split, uses_groups
 from pytest_modelgate.data.leave_one_out import rebalanced
+from pytest_modelgate.data.windows import last_windows
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.utils.formatting import counted
 from pytest_modelgate.utils.typing import Array
@@ -20,7 +22,22 @@ from pytest_modelgate.utils.user_code import quietly, seeded, wrap_user_errors
 
 
 def draw(cv: Any, data: Data, seed: int) -> Split:
+    if data.forecast and data.forecast.horizon:
+        return _by_horizon(cv, data)
     return rebalanced(_drawn(cv, data, seed), data, seed)
+
+
+def _by_horizon(cv: Any, data: Data) -> Split:
+    if isinstance(cv, bool) or not isinstance(cv, Integral) or int(cv) < 1:
+        raise GateUsageError(f"With horizon=, cv is the number of windows, not {cv!r}. Use cv=5.")
+    refuse_too_many(cv)
+    windows, time = last_windows(data, int(cv)), data.time
+    assert time is not None
+    tests = (np.flatnonzero(windows.of_row == at) for at in range(len(windows.names)))
+    pairs = (_in_order(np.flatnonzero(time < windows.known[test[0]]), test, data) for test in tests)
+    named = zip(checked(pairs, data), windows.names, strict=True)
+    folds = [replace(fold, name=name) for fold, name in named]
+    return Split(folds, windows.description, time, windows)
 
 
 def _drawn(cv: Any, data: Data, seed: int) -> Split:
@@ -115,14 +132,21 @@ def _forward(splitter: Any, test_share: float, data: Data) -> Iterator[tuple[Arr
         pairs = splitter.split(timestamps)
     for past, future in pairs:
         train, test = (np.flatnonzero(np.isin(data.time, side)) for side in (past, future))
-        if data.groups is not None:
-            train = train[~np.isin(data.groups[train], data.groups[test])]
-            if not len(train):
-                raise GateUsageError(
-                    "No earlier rows are left to train on once the tested groups are kept out. "
-                    "Pass time=False to test on new groups, or no groups to test on later times."
-                )
-        yield train[np.argsort(data.time[train], kind="stable")], test
+        yield _in_order(train, test, data)
+
+
+def _in_order(train: Array, test: Array, data: Data) -> tuple[Array, Array]:
+    """The fold with its training rows in order of time, and without the groups that it tests."""
+    assert data.time is not None
+    if data.groups is not None:
+        train = train[~np.isin(data.groups[train], data.groups[test])]
+        if not len(train):
+            raise GateUsageError(
+                "No earlier rows are left to train on once the tested groups are kept out. "
+                "Pass time=False to test on new groups, or no groups to test on later times. "
+                "For several time series, pass series= in place of groups=."
+            )
+    return train[np.argsort(data.time[train], kind="stable")], test
 
 
 def _from_splitter(cv: Any, data: Data, seed: int) -> tuple[Iterable[Any], str]:

@@ -1,8 +1,9 @@
 """The base class of all tasks. Its subclasses are in `tasks/`, one module for each."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any, ClassVar
 
 import numpy as np
@@ -27,6 +28,7 @@ class Target(ABC):
     # The name in reports, in messages and in the table of metrics.
     task: ClassVar[str]
     default_metric: ClassVar[str]
+    default_options: ClassVar[Mapping[str, Any]] = MappingProxyType({})
     # The scores that are shown to help a user choose limits.
     usual_metrics: ClassVar[tuple[str, ...]]
     wrong_metric_advice: ClassVar[str]
@@ -46,6 +48,9 @@ class Target(ABC):
     is_multilabel: ClassVar[bool] = False
     # y has several columns, each with one class per row.
     is_multioutput: ClassVar[bool] = False
+    # Scores are means over queries. A query is a group of rows, or else one row.
+    is_ranking: ClassVar[bool] = False
+    groups_are_queries: ClassVar[bool] = False
 
     @abstractmethod
     def dummies(self, scorer: Any) -> Iterator[tuple[str, Callable[[], Any]]]:
@@ -96,8 +101,16 @@ class Target(ABC):
     def read_predictions(self, name: str, values: Array, shape: tuple[int, ...]) -> Array:
         """Check and encode the output of `predict`. `shape` is that of y."""
         if values.shape != shape:
-            raise GateUsageError(f"The shape of {name} is {values.shape}, and y's is {shape}.")
+            is_pair = self.is_numeric and not self.is_ranking and values.shape[1:] == (2,)
+            advice = " For a lower and an upper bound, pass task='interval'." * is_pair
+            raise GateUsageError(
+                f"The shape of {name} is {values.shape}, and y's is {shape}.{advice}"
+            )
         return self.encode(name, values)
+
+    def check_predictions(self, y_pred: Array, row_names: Callable[[Array], list[str]]) -> None:
+        """Refuse predictions for a fault that only the names of their rows can point to."""
+        return
 
     def read_y_score(self, y_score: Any, values: Array, classes: Any) -> dict[str, Array]:
         """The output of each method of a model that gave this `y_score`."""

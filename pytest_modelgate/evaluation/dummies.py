@@ -1,4 +1,4 @@
-"""The strongest dummy: the best score that can be had without looking at X."""
+"""The strongest dummy: the best score that can be had without a model."""
 
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -21,22 +21,9 @@ def strongest_dummy(
 ) -> tuple[str, Score | Expected]:
     """The best dummy on the rows of `score`, which `which` picks from the tested rows."""
     sign, best = direction(score), None
-    data, split, cache = evaluation.data, evaluation.split, _caches.setdefault(evaluation, {})
-    if (methods := score.scorer.spec.methods(data.target)) not in cache:
-        cache[methods] = evaluation.sample(methods)
-    has_training_rows = evaluation.source.kind == "cross-validation" or data.train is not None
-    scorer = DummyScorer(
-        data,
-        split,
-        score,
-        slice(None) if which is None else which,
-        all_tested=cache[methods],
-        has_earlier_rows=split.time is not None and has_training_rows,
-        on_random_points=lambda: dummy_clusters.references(evaluation),
-        cache=cache,
-    )
+    scorer = dummy_scorer(evaluation, score, which)
     with quietly():
-        for name, measure in data.target.dummies(scorer):
+        for name, measure in evaluation.data.target.dummies(scorer):
             try:
                 found = measure()
             except UndefinedScore, ModelError:  # A user's metric need not cope with a constant.
@@ -46,3 +33,21 @@ def strongest_dummy(
     if best is None:
         raise UndefinedScore(f"{score.label} is undefined for every dummy")
     return best
+
+
+def dummy_scorer(
+    evaluation: EvaluatedModel, score: Score, which: Array | slice | None = None
+) -> DummyScorer:
+    data, split, cache = evaluation.data, evaluation.split, _caches.setdefault(evaluation, {})
+    if (methods := score.scorer.spec.methods(data.target)) not in cache:
+        cache[methods] = evaluation.sample(methods)
+    return DummyScorer(
+        data,
+        split,
+        score,
+        slice(None) if which is None else which,
+        all_tested=cache[methods],
+        has_earlier_rows=split.time is not None and evaluation.has_training_rows,
+        on_random_points=lambda: dummy_clusters.references(evaluation),
+        cache=cache,
+    )

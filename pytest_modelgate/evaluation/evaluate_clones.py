@@ -42,6 +42,8 @@ def cross_validate(
     values = given_predictions.target_values(y)
     kinds = {supervised_kind(factory.example, values, settings) for factory in factories.values()}
     if len(kinds) > 1:
+        if "ranking" in kinds:
+            raise GateUsageError("Only some of these models are rankers. Pass task='ranking'.")
         raise GateUsageError("These models mix classifiers and regressors. Compare one kind.")
     examples = [factory.example for factory in factories.values()]
     for model in examples:

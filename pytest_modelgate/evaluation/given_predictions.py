@@ -40,6 +40,8 @@ def predictions(
     y_pred, y_train = (_in_columns_of(y_true, each) for each in (y_pred, y_train))
     predicted = None if y_pred is None else targets.plain("y_pred", y_pred)
     kind = settings.task or _kind(values, predicted, y_score, settings)
+    if kind == "ranking" and y_pred is not None and y_score is not None:
+        raise GateUsageError("A ranking has one score for each row. Pass only y_score.")
     others = [] if y_train is None else [targets.plain("y_train", y_train)]
     if settings.classes is not None and values.ndim == 1:
         others.append(targets.plain("classes", settings.classes))
@@ -49,6 +51,8 @@ def predictions(
     if y_train is not None:
         data = with_training_rows(data, None, y_train)
     known = {} if predicted is None else {"predict": checked("y_pred", predicted, data)}
+    if known:
+        data.target.check_predictions(known["predict"], data.row_names)
     make = PredictionSource
     if y_score is not None:
         scores = targets.plain("y_score", y_score)
@@ -99,6 +103,8 @@ def labels(name: str, predicted: Any, known: Iterable[Array]) -> Array:
 
 
 def _kind(values: Array, predicted: Array | None, y_score: Any, settings: Settings) -> targets.Kind:
+    if settings.season is not None or settings.series is not None:
+        return "regression"
     has_class_options = settings.pos_label is not None or settings.classes is not None
     if predicted is None or y_score is not None or has_class_options or targets.is_text(values):
         return "classification"

@@ -52,6 +52,20 @@ def first_offered(methods: tuple[str, ...], offers: tuple[str, ...]) -> str | No
     return next((method for method in methods if method in offers), None)
 
 
+def _output(model: Any, X: Any, method: str) -> Any:
+    return adapter_for(model).predict(X, method)
+
+
+def _ranking_scores(model: Any, X: Any, method: str) -> Any:
+    """A classifier's labels would tie, so it ranks by the grade that it expects."""
+    adapter, grades = adapter_for(model), getattr(model, "classes_", None)
+    if grades is not None and adapter.offers("predict_proba"):
+        return np.asarray(adapter.predict(X, "predict_proba")) @ np.asarray(grades, float)
+    if grades is not None and len(grades) == 2 and adapter.offers("decision_function"):
+        return adapter.predict(X, "decision_function")
+    return adapter.predict(X, method)
+
+
 def output_of(
     model: Any,
     method: str,
@@ -64,7 +78,8 @@ def output_of(
     """`shape` is that of one row's target; `y` is what a model without `classes_` learnt from."""
     what = f"{where}: {method}"
     with wrap_user_errors(what):
-        raw = adapter_for(model).predict(containers.private_copy(X), method)
+        ask = _ranking_scores if target.is_ranking else _output
+        raw = ask(model, containers.private_copy(X), method)
     rows = containers.row_count("X", X)
     try:
         if getattr(tags(model), "estimator_type", None) == "outlier_detector":

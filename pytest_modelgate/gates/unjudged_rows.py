@@ -7,7 +7,7 @@ import numpy as np
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
 from pytest_modelgate.fitting.clustering import NOISE
 from pytest_modelgate.gates.subgroups import Subgroup
-from pytest_modelgate.metrics.builtin import SILHOUETTES
+from pytest_modelgate.metrics.builtin import METRICS, SILHOUETTES
 from pytest_modelgate.metrics.spec import MetricSpec
 from pytest_modelgate.results import Verdict
 from pytest_modelgate.tasks import dummy_constants
@@ -51,6 +51,13 @@ def left_out_by_slices(subgroups: list[Subgroup]) -> Iterator[LeftOut]:
     yield 1 - judged.mean(), f"are in slices where {metric} does not apply ({listed(ruled_out, 4)})"
 
 
+def _without_relevant_results(evaluation: EvaluatedModel) -> LeftOut:
+    judged, _ = evaluation.queries()
+    total = len(judged.lists.length)
+    what = f"are queries with nothing relevant ({total - len(judged):,} of {total:,})"
+    return 1 - len(judged) / total, what
+
+
 def left_out_by_metric(evaluation: EvaluatedModel, spec: MetricSpec) -> Iterator[LeftOut]:
     data, target = evaluation.data, evaluation.data.target
     if spec.metric.reads == SILHOUETTES:
@@ -58,6 +65,16 @@ def left_out_by_metric(evaluation: EvaluatedModel, spec: MetricSpec) -> Iterator
         yield (
             float(np.average(noise, weights=data.weight)),
             "are labelled as noise by the clusterer",
+        )
+    if target.is_ranking:
+        yield _without_relevant_results(evaluation)
+    if spec.metric is METRICS["mase"]:
+        scale = evaluation.measure(spec).sample.scale
+        assert scale is not None
+        unscaled = np.isinf(scale).reshape(len(scale), -1).any(1)
+        yield (
+            float(np.average(unscaled, weights=evaluation.sample().weight)),
+            "are of a series that has no training rows to scale mase by, or never changes in them",
         )
     one_sided = target.is_binary and spec.metric.needs in ("positive", "negative")
     of_one_class = spec.label is not None or (one_sided and spec.average is None)

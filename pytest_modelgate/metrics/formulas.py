@@ -67,3 +67,27 @@ def calibration_gaps(sample: ScoringData) -> list[Array]:
 def r2_terms(sample: ScoringData) -> list[Array]:
     centred = sample.y_true - sample.y_true.mean(0)
     return [(sample.y_pred - sample.y_true) ** 2, centred, centred**2]
+
+
+def errors(sample: ScoringData) -> Array:
+    return np.asarray(sample.y_pred - sample.y_true)
+
+
+def pinball_losses(sample: ScoringData, quantile: float) -> list[Array]:
+    return [np.maximum((1 - quantile) * errors(sample), -quantile * errors(sample))]
+
+
+def distance_outside(y_true: Array, intervals: Array) -> Array:
+    return np.asarray(np.maximum(intervals[:, 0] - y_true, y_true - intervals[:, 1]).clip(0))
+
+
+def misses(sample: ScoringData) -> Array:
+    return np.asarray(distance_outside(sample.y_true, sample.y_pred) > 0, float)
+
+
+def widths(sample: ScoringData) -> Array:
+    return np.asarray(sample.y_pred[:, 1] - sample.y_pred[:, 0])
+
+
+def interval_scores(sample: ScoringData, level: float) -> list[Array]:
+    return [widths(sample) + 2 / (1 - level) * distance_outside(sample.y_true, sample.y_pred)]

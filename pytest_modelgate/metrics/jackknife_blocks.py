@@ -10,6 +10,8 @@ from pytest_modelgate.utils.typing import Array
 # More blocks give a steadier error. Few are used for periods, which must stay long, and for a
 # metric without a shortcut, which is called once per block.
 MANY, FEW = 100, 20
+# With fewer windows, a useless forecast too often wins them all by luck.
+FEWEST_WINDOWS = 5
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,8 @@ class Blocks:
     groups: Array | None
     time: Array | None
     cross_validated: bool
+    # Each row's window of a forecast. Its rows share an origin, and so go wrong together.
+    windows: Array | None = None
 
     @property
     def rows_depend(self) -> bool:
@@ -26,7 +30,7 @@ class Blocks:
 
     @cached_property
     def row_by_row(self) -> Blocks:
-        return replace(self, groups=None, time=None) if self.rows_depend else self
+        return replace(self, groups=None, time=None, windows=None) if self.rows_depend else self
 
     @cached_property
     def repeats(self) -> float:
@@ -34,6 +38,10 @@ class Blocks:
         if not self.cross_validated:
             return 1.0
         return len(self.tested) / int(np.count_nonzero(np.bincount(self.tested)))
+
+    def of_one_fold(self, rows: Array) -> Blocks:
+        """A single window has only its own periods to go by."""
+        return self if self.windows is None else replace(self, tested=rows, windows=None)
 
     def of(self, rows: Array, many: bool) -> tuple[Array, int]:
         """The block of each of these rows, and the number of blocks."""
@@ -43,6 +51,9 @@ class Blocks:
 
     @cached_property
     def _assignment(self) -> Array:
+        if self.windows is not None:
+            count = self.windows.max() + 1
+            return np.asarray(self.windows.clip(0) * min(count, FEW) // count, np.int8)
         if self.time is not None:
             ordered = np.sort(self.time[self.tested])
             periods = np.searchsorted(ordered, self.time) * FEW // len(ordered)

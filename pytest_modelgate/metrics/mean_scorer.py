@@ -37,7 +37,7 @@ class MeanScorer(Scorer):
     def value(self, sample: ScoringData) -> float:
         if self.metric.sklearn is None:
             terms = [np.average(term, 0, sample.weight) for term in self.formula(sample)]
-            return float(self._finish(terms))
+            return float(np.mean(self._finish(terms)))
         if self.viewed.is_binary:
             return self.call_sklearn(sample, sample.y_true, sample.y_pred[:, 1], labels=[0, 1])
         if self.viewed.one_class_per_row:

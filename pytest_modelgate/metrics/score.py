@@ -14,9 +14,11 @@ from pytest_modelgate.exceptions import GateUsageError, NotApplicable, Undefined
 from pytest_modelgate.metrics.count_scorer import CountScorer
 from pytest_modelgate.metrics.custom_scorer import CustomScorer, useless_predictions
 from pytest_modelgate.metrics.estimator_scorer import EstimatorScorer
+from pytest_modelgate.metrics.forecast_scorers import SCORERS
 from pytest_modelgate.metrics.jackknife_blocks import Blocks
 from pytest_modelgate.metrics.mean_scorer import MeanScorer
 from pytest_modelgate.metrics.per_row_scorer import PerRowScorer
+from pytest_modelgate.metrics.query_scorer import QueryScorer
 from pytest_modelgate.metrics.rank_scorer import RankScorer
 from pytest_modelgate.metrics.scorer import Scorer
 from pytest_modelgate.metrics.scoring_data import ScoringData
@@ -38,7 +40,14 @@ _SCORERS: dict[str, type[Scorer]] = {
 
 def scorer_for(spec: MetricSpec, target: Target) -> Scorer:
     spec = spec.on(target)
-    return _SCORERS[spec.metric.family](spec, target)
+    metric = spec.metric
+    if target.is_ranking:
+        return QueryScorer(spec, target)
+    if spec.parameter("k") and metric.applies_to("ranking"):
+        raise GateUsageError(f"{spec} scores a ranking. Pass task='ranking', or leave out k=.")
+    if metric.family == "mean" and metric.name in SCORERS:
+        return SCORERS[metric.name](spec, target)
+    return _SCORERS[metric.family](spec, target)
 
 
 class Score:
@@ -115,6 +124,8 @@ class Score:
     def within(self, which: Array | slice, blocks: Blocks | None = None) -> Self:
         """The score of some of the tested rows, taken together, at the same threshold."""
         part = self.sample.take(which)
+        if blocks is None and isinstance(which, slice):
+            blocks = self.blocks.of_one_fold(part.rows)
         return type(self)(
             self.scorer,
             part,

@@ -55,6 +55,8 @@ class Scorer:
             advice = "Ask for it label by label, with label= or per_class=True."
         if self.metric.tasks == ("clustering",):
             advice = "Evaluate the model with modelgate.cluster(model, X)."
+        if self.metric.tasks in (("ranking",), ("interval",)) and not self.viewed.is_ranking:
+            advice = f"To use it, pass task={self.metric.tasks[0]!r}."
         return f"{self.metric.name} does not apply to a {self.viewed.task} task. {advice}"
 
     def view(self, sample: ScoringData) -> ScoringData:
@@ -90,6 +92,10 @@ class Scorer:
     def chance_bias(self, sample: ScoringData) -> float:
         """The error that even a perfect model would show on these rows, by chance alone."""
         return 0.0
+
+    def notes(self, sample: ScoringData) -> list[str]:
+        """What a verdict must show beside the value."""
+        return []
 
     def can_score_fold(self, fold: ScoringData, whole: ScoringData) -> bool:
         return self.why_undefined(fold) is None

@@ -25,6 +25,8 @@ class ScoringData:
     chances: Array | None = None
     # The threshold that turned scores into these labels.
     threshold: float | None = None
+    # What MASE divides each error by.
+    scale: Array | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -36,6 +38,7 @@ class ScoringData:
             y_true=self.y_true[which],
             y_pred=self.y_pred[which],
             weight=None if self.weight is None else self.weight[which],
+            scale=None if self.scale is None else self.scale[which],
         )
 
     @cached_property

@@ -76,7 +76,8 @@ def required_lead(score: Score, other: Score | Expected, confidence: float) -> f
         deviations = _paired_deviations(score, other)
         widening, dof = _autocorrelation_correction(score, deviations)
         error = max(widening * float(np.linalg.norm(deviations)), score.least_error)
-    if score.blocks.cross_validated:
+    # The scores of queries are skewed, which would let a random order win too often.
+    if score.blocks.cross_validated or score.sample.target.is_ranking:
         error *= _CROSS_VALIDATION
     return float(stdtrit(min(dof, other.dof), confidence)) * error
 
@@ -98,6 +99,9 @@ def _autocorrelation_correction(score: Score, deviations: np.ndarray) -> tuple[f
     if score.blocks.time is None or (count := len(deviations)) < 3:
         return 1.0, score.dof
     seen = deviations[1:] @ deviations[:-1] / (deviations @ deviations)
+    if score.blocks.windows is not None:
+        # Each window starts afresh from its origin, and so only what is seen is allowed for.
+        return math.sqrt((1 + max(seen, 0)) / (1 - max(seen, 0))), score.dof
     # A short series understates its own autocorrelation by about this much.
     correlation = np.clip(seen + (1 + 4 * seen) / count, 0, 0.99)
     independent = max(count * (1 - correlation) / (1 + correlation), 1)

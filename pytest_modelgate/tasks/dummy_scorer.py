@@ -40,7 +40,8 @@ class DummyScorer:
         lengths = [len(fold.test) for fold in self.split.folds]
         folds = np.arange(len(lengths), dtype=np.int32)
         self.every_fold = self.cached("folds", partial(np.repeat, folds, lengths))
-        self.sample = self.all_tested.take(self.which)
+        is_scaled = self.score.sample.scale is not None
+        self.sample = self.score.sample if is_scaled else self.all_tested.take(self.which)
         self.fold_of_row = self.every_fold[self.which]
 
     def cached[T](self, key: object, make: Callable[[], T]) -> T:
@@ -53,12 +54,20 @@ class DummyScorer:
         sets = ((self.data, fold.train) for fold in self.split.folds)
         if self.data.train is not None:
             sets = ((each, np.arange(len(each))) for each in [self.data.train])
-        key = (learn.func, learn.args) if isinstance(learn, partial) else learn
-        return self.cached(key, lambda: np.array([learn(*each) for each in sets]))
+        return self.cached(self.key_of(learn), lambda: np.array([learn(*each) for each in sets]))
+
+    @staticmethod
+    def key_of(learn: Learner) -> object:
+        return (learn.func, learn.args) if isinstance(learn, partial) else learn
 
     def scored(self, y_pred: Array, method: str = "predict", chances: Array | None = None) -> Score:
         sample = replace(self.sample, y_pred=y_pred, method=method, chances=chances)
         return self.score.of_other(sample)
+
+    def where_known(self, y_pred: Array) -> Score:
+        """Takes a value for every tested row. Where it is NaN, the model gains no lead."""
+        own = y_pred[self.which]
+        return self.scored(np.where(np.isnan(own), self.sample.y_pred, own))
 
     def constant(self, per_fold: Array, method: str = "predict") -> Score:
         return self.scored(per_fold[self.fold_of_row], method)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from pytest_modelgate.data.target_type import Target
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.tasks import dummy_constants
 from pytest_modelgate.tasks.dummy_scorer import Dummy, DummyScorer, Learner
+from pytest_modelgate.tasks.naive_forecasts import constants, naive_forecasts
 from pytest_modelgate.utils.formatting import listed, number
 from pytest_modelgate.utils.typing import Array
 
@@ -21,9 +22,9 @@ _PERCENTILES = (1, 5, 10, 20, 30, 40, 60, 70, 80, 90, 95, 99)
 class Regression(Target):
     task = "regression"
     default_metric = "rmse"
-    usual_metrics = ("r2", "rmse", "mae")
+    usual_metrics: ClassVar[tuple[str, ...]] = ("r2", "rmse", "mae")
     wrong_metric_advice = "Use mae, rmse or r2, or pass task='classification' for classes."
-    plots = ("residuals", "worst_rows")
+    plots: ClassVar[tuple[str, ...]] = ("forecast", "residuals", "worst_rows")
     is_numeric = True
 
     @classmethod
@@ -60,7 +61,13 @@ class Regression(Target):
                 learners[f"percentile {each}"] = partial(dummy_constants.quantile, each / 100)
         if scorer.score.metric.name == "mape":
             learners["the best constant"] = dummy_constants.least_relative_error
-        if scorer.has_earlier_rows:
-            learners["the last value"] = dummy_constants.last
+        if share := scorer.score.scorer.spec.parameter("quantile"):
+            learners[f"percentile {100 * share:g}"] = partial(dummy_constants.quantile, share)
         for name, learn in learners.items():
-            yield name, partial(scorer.constant, scorer.fitted(learn))
+            for scope, values in constants(scorer, learn):
+                yield name + scope, partial(scorer.where_known, values)
+        for naive in naive_forecasts(scorer):
+            yield naive.name, partial(scorer.where_known, naive.values)
+            if share:
+                name = f"percentile {100 * share:g} around {naive.name}"
+                yield name, partial(scorer.where_known, naive.quantile(share))

@@ -148,7 +148,7 @@ def test_the_table_says_that_a_date_index_was_obeyed(judge):
         ({"cv": list(selection.KFold(4).split(X)), "groups": GROUPS}, "tests on groups"),
         ({"cv": [(np.arange(100), np.arange(90, 150))]}, "tests on rows that it trains on"),
         ({"cv": selection.KFold(5), "time": DAYS}, "no earlier than"),
-        ({"time": DAYS.strftime("%m/%d/%y")}, "pandas.to_datetime"),
+        ({"time": DAYS.strftime("%d/%m/%y")}, "pandas.to_datetime"),
         ({"groups": y}, "needs 5 groups, and there are 2"),
         ({"groups": np.where(y, np.nan, 1)}, "groups is missing"),
         ({"groups": "patient"}, "no column called 'patient'"),

@@ -35,5 +35,5 @@ def test_a_registered_task_brings_its_default_metric_dummies_and_advice(evaluate
 
 
 def test_an_unknown_task_is_refused_with_the_known_ones(evaluate):
-    with refused("task must be 'classification' or 'regression' or 'text', not 'returns'"):
+    with refused("or 'interval', not 'returns'"):
         evaluate.predictions([0.5, 1.5], [0.5, 1.0], task="returns")

@@ -5,7 +5,14 @@ from collections.abc import Callable
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from pytest_modelgate.analysis.plot_data import classification, clustering, regression, row_samples
+from pytest_modelgate.analysis.plot_data import (
+    classification,
+    clustering,
+    forecast,
+    ranking,
+    regression,
+    row_samples,
+)
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
 from pytest_modelgate.evaluation.prediction_source import PredictionSource
 from pytest_modelgate.utils.user_code import quietly
@@ -16,6 +23,9 @@ PLOTS: dict[str, Callable[[EvaluatedModel], Any]] = {
     "per_class": classification.per_class,
     "cuts": classification.threshold_curves,
     "calibration": classification.calibration,
+    "score_by_k": ranking.score_by_k,
+    "forecast": forecast.forecast,
+    "coverage": forecast.coverage,
     "residuals": regression.residuals,
     "silhouettes": clustering.silhouettes,
     "worst_rows": row_samples.worst,
