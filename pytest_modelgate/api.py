@@ -1,6 +1,7 @@
 """The `modelgate` fixture."""
 
 from collections.abc import Callable, Mapping
+from datetime import timedelta
 from typing import Any, Literal
 
 from pytest_modelgate.evaluation.call import Call
@@ -8,6 +9,9 @@ from pytest_modelgate.evaluation.comparison import Comparison
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
 from pytest_modelgate.evaluation.evaluation import Evaluation
 from pytest_modelgate.exceptions import GateUsageError
+
+type Task = Literal["classification", "regression", "text", "ranking", "interval"]
+type Length = str | timedelta | int
 
 
 class ModelGate:
@@ -36,7 +40,11 @@ class ModelGate:
         sample_weight: Any = None,
         pos_label: Any = None,
         slices: Any = None,
-        task: Literal["classification", "regression", "text"] | None = None,
+        task: Task | None = None,
+        horizon: Length | None = None,
+        gap: Length | None = None,
+        season: Length | None = None,
+        series: Any = None,
         name: str | None = None,
     ) -> Evaluation:
         """Fit a clone of the model on each fold, and predict the rows that the fold leaves out.
@@ -65,8 +73,13 @@ class ModelGate:
             The positive class, if there are two classes. For 0/1 and -1/1 labels it is 1.
         slices : dataframe or dict, optional
             Further columns for `by=`, which the model does not see.
-        task : {"classification", "regression", "text"}, optional
-            Needed only for generated text, or if neither the model nor the targets tell.
+        task : {"classification", "regression", "text", "ranking", "interval"}, optional
+            Needed only if neither the model nor the targets tell, as for text or intervals.
+        horizon, gap, season : str, timedelta or int, optional
+            For a forecast: the length of each tested window, the time between the last known row
+            and the window, and the period of the seasonal dummy. A number counts timestamps.
+        series : array-like or str, optional
+            Each row's time series, or the name of that column.
         name : str, optional
             What reports, the score record and `only=` call this evaluation.
 
@@ -92,7 +105,11 @@ class ModelGate:
         sample_weight: Any = None,
         pos_label: Any = None,
         slices: Any = None,
-        task: Literal["classification", "regression", "text"] | None = None,
+        task: Task | None = None,
+        horizon: Length | None = None,
+        gap: Length | None = None,
+        season: Length | None = None,
+        series: Any = None,
     ) -> Comparison:
         """Cross-validate several models on the same folds.
 
@@ -117,8 +134,13 @@ class ModelGate:
             The positive class, if there are two classes. For 0/1 and -1/1 labels it is 1.
         slices : dataframe or dict, optional
             Further columns for `by=`, which the model does not see.
-        task : {"classification", "regression", "text"}, optional
-            Needed only for generated text, or if neither the model nor the targets tell.
+        task : {"classification", "regression", "text", "ranking", "interval"}, optional
+            Needed only if neither the model nor the targets tell, as for text or intervals.
+        horizon, gap, season : str, timedelta or int, optional
+            For a forecast: the length of each tested window, the time between the last known row
+            and the window, and the period of the seasonal dummy. A number counts timestamps.
+        series : array-like or str, optional
+            Each row's time series, or the name of that column.
 
         Returns
         -------
@@ -147,7 +169,11 @@ class ModelGate:
         sample_weight: Any = None,
         pos_label: Any = None,
         slices: Any = None,
-        task: Literal["classification", "regression", "text"] | None = None,
+        task: Task | None = None,
+        horizon: Length | None = None,
+        gap: Length | None = None,
+        season: Length | None = None,
+        series: Any = None,
         name: str | None = None,
     ) -> Evaluation:
         """Score a fitted model on rows that it has not seen. The model is never refitted.
@@ -173,8 +199,13 @@ class ModelGate:
             The positive class, if there are two classes. For 0/1 and -1/1 labels it is 1.
         slices : dataframe or dict, optional
             Further columns for `by=`, which the model does not see.
-        task : {"classification", "regression", "text"}, optional
-            Needed only for generated text, or if neither the model nor the targets tell.
+        task : {"classification", "regression", "text", "ranking", "interval"}, optional
+            Needed only if neither the model nor the targets tell, as for text or intervals.
+        horizon, gap, season : str, timedelta or int, optional
+            For a forecast: the length of each tested window, the time between the last known row
+            and the window, and the period of the seasonal dummy. A number counts timestamps.
+        series : array-like or str, optional
+            Each row's time series, or the name of that column.
         name : str, optional
             What reports, the score record and `only=` call this evaluation.
 
@@ -201,7 +232,11 @@ class ModelGate:
         sample_weight: Any = None,
         pos_label: Any = None,
         slices: Any = None,
-        task: Literal["classification", "regression", "text"] | None = None,
+        task: Task | None = None,
+        horizon: Length | None = None,
+        gap: Length | None = None,
+        season: Length | None = None,
+        series: Any = None,
         name: str | None = None,
     ) -> Evaluation:
         """Score predictions that were made elsewhere, by any framework or service.
@@ -228,8 +263,13 @@ class ModelGate:
             The positive class, if there are two classes. For 0/1 and -1/1 labels it is 1.
         slices : dataframe or dict, optional
             Further columns for `by=`, which the model does not see.
-        task : {"classification", "regression", "text"}, optional
-            Needed only for generated text, or if neither the model nor the targets tell.
+        task : {"classification", "regression", "text", "ranking", "interval"}, optional
+            Needed only if neither the model nor the targets tell, as for text or intervals.
+        horizon, gap, season : str, timedelta or int, optional
+            For a forecast: the length of each tested window, the time between the last known row
+            and the window, and the period of the seasonal dummy. A number counts timestamps.
+        series : array-like or str, optional
+            Each row's time series, or the name of that column.
         name : str, optional
             What reports, the score record and `only=` call this evaluation.
 
@@ -282,6 +322,43 @@ class ModelGate:
         >>> evaluation = modelgate.scores({"judge": [0.9, 0.7, 1.0]}, better="higher")
         """
         return Evaluation(*self._evaluate(Call("scores", locals())))
+
+    def rankings(
+        self,
+        relevant: Any,
+        ranked: Any,
+        *,
+        groups: Any = None,
+        sample_weight: Any = None,
+        slices: Any = None,
+        name: str | None = None,
+    ) -> Evaluation:
+        """Score the lists of ids that a search or a recommender returned.
+
+        Parameters
+        ----------
+        relevant : list or dict
+            For each query, a set of the relevant ids, or a dict of their grades.
+        ranked : list, array or dict
+            For each query, a list of the returned ids, best first.
+        groups : array-like, optional
+            Each query's group, such as its user. Queries of one group are not independent.
+        sample_weight : array-like, optional
+            Each query's weight.
+        slices : dataframe or dict, optional
+            Columns for `by=`, with a row for each query.
+        name : str, optional
+            What reports, the score record and `only=` call this evaluation.
+
+        Returns
+        -------
+        Evaluation
+
+        Examples
+        --------
+        >>> evaluation = modelgate.rankings([{"a"}, {"b": 2, "c": 1}], [["a", "c"], ["c", "b"]])
+        """
+        return Evaluation(*self._evaluate(Call("rankings", locals())))
 
     def cluster(
         self,

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from pytest_modelgate.analysis.duplicate_queries import duplicate_query_leaks
 from pytest_modelgate.data.folds import Fold
 from pytest_modelgate.data.row_hashes import both_hashes, column_hashes, joined, row_hashes
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
@@ -39,10 +40,16 @@ def duplicate_leaks(evaluation: EvaluatedModel) -> tuple[list[str], list[str]]:
     found = f"{duplicated.mean():.1%} of the test rows have a duplicate in training"
     whole = evaluation.measure(MetricSpec.default(data.target))
     least = _NEGLIGIBLE * (whole.value if direction(whole) < 0 else 1)
-    if whole.higher_is_better and _largest_possible_gain(whole, duplicated) < least:
+    if (
+        data.queries is None
+        and whole.higher_is_better
+        and _largest_possible_gain(whole, duplicated) < least
+    ):
         return [], [f"{found}, too few to matter"]
     if evaluation.source.kind != "holdout" and _repeats_by_chance(data.X, hashes):
         return [], [f"{found}, as columns with so few values give by chance"]
+    if data.queries is not None:
+        return duplicate_query_leaks(evaluation, whole, duplicated, least, _CONFIDENCE)
     examples = listed(data.row_names(pd.unique(split.tested[duplicated])[:5]))
     remedy = "Drop duplicates, oversample inside the pipeline, or keep them together with groups=."
     if evaluation.source.kind == "holdout":

@@ -72,7 +72,7 @@ def _period(first: object, last: object) -> str:
 def worst_slices(score: Score, baseline: Score, data: Data, show_values: bool) -> list[str]:
     """Slices in which the model is further behind the baseline than it is on the whole."""
     named = column_names(data.slices)
-    names = list(dict.fromkeys(named + column_names(data.X)))
+    names = data.sliceable_columns(dict.fromkeys(named + column_names(data.X)))
     rows, theirs = score.sample.rows, baseline.sample.rows
     if not (data.target.is_supervised and 0 < len(names) <= _MOST_COLUMNS):
         return []

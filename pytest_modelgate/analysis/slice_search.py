@@ -37,6 +37,7 @@ def weak_slices(
 ) -> tuple[Score, list[WeakSlice]]:
     """The score of the unseen half, and the few slices that looked worst in the other."""
     names = list(over or dict.fromkeys(column_names(data.slices) + column_names(data.X)))
+    names = data.sliceable_columns(names)
     if not 0 < len(names) <= MOST_COLUMNS:
         raise GateUsageError(
             f"There are {len(names):,} columns to search, and there must be from 1 to "

@@ -18,6 +18,10 @@ class Settings:
     task: Any = None
     classes: Any = None
     params: Any = None
+    horizon: Any = None
+    gap: Any = None
+    season: Any = None
+    series: Any = None
 
     def __post_init__(self) -> None:
         for keyword, value in {"name": self.name, "task": self.task}.items():

@@ -70,7 +70,9 @@ def as_evaluation(
         train = required_training_rows(data)
         baseline = EstimatorFactory(baseline, seed).fresh()
         with seeded(seed), wrap_user_errors(f"{name}: fit"):
-            baseline = adapter_for(baseline).fit(private_copy(train.X), private_copy(train.y))
+            baseline = adapter_for(baseline).fit(
+                private_copy(train.X), private_copy(train.y), None, train.queries
+            )
     task = data.target.task.removeprefix("label-free ")
     settings = Settings(
         groups=data.groups,
@@ -96,7 +98,7 @@ def paired_score(baseline: EvaluatedModel, evaluation: EvaluatedModel, spec: Met
     target = evaluation.data.target
     if target.positive is not None and baseline.data.target != target:
         baseline = baseline.reframed(pos_label=target.classes[target.positive])
-    return baseline.measure(spec, blocks=evaluation.blocks)
+    return baseline.measure(spec, blocks=evaluation.blocks, scaled_as=evaluation)
 
 
 def _require_same_rows(baseline: EvaluatedModel, evaluation: EvaluatedModel) -> None:
@@ -106,6 +108,7 @@ def _require_same_rows(baseline: EvaluatedModel, evaluation: EvaluatedModel) -> 
         "targets": np.array_equal(as_array(theirs.y), as_array(ours.y))
         and len(theirs) == len(ours),
         "index labels": not indexed or theirs.index.equals(ours.index),  # type: ignore[union-attr]
+        "queries": np.array_equal(theirs.queries, ours.queries),  # type: ignore[arg-type]
         "weights": np.array_equal(theirs.weight, ours.weight),  # type: ignore[arg-type]
         # In any order, but each as often: counts are averaged over the repeats.
         "tested rows": np.array_equal(

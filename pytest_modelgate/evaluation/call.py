@@ -8,6 +8,7 @@ from pytest_modelgate.evaluation import given_predictions
 from pytest_modelgate.evaluation.evaluate_clones import cluster, cross_validate
 from pytest_modelgate.evaluation.evaluate_holdout import holdout
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
+from pytest_modelgate.evaluation.given_rankings import rankings
 from pytest_modelgate.evaluation.given_scores import scores
 from pytest_modelgate.fitting.fitter import Fitter
 from pytest_modelgate.fitting.required_outputs import RequiredOutputs
@@ -18,7 +19,14 @@ lazy from pytest_modelgate.evaluation.evaluate_data import compare_rows
 @dataclass(frozen=True)
 class Call:
     method: Literal[
-        "cross_validate", "compare", "holdout", "predictions", "scores", "cluster", "data"
+        "cross_validate",
+        "compare",
+        "holdout",
+        "predictions",
+        "scores",
+        "rankings",
+        "cluster",
+        "data",
     ]
     # Every parameter of that method of the fixture. None stands for one that was not passed.
     arguments: dict[str, Any]
@@ -59,6 +67,8 @@ class Call:
                 return [cluster(given["model"], self.X, given["y"], *how)]
             case "data":
                 return [compare_rows(self.X, given["reference"], given["model"], *how)]
+            case "rankings":
+                return [rankings(given["relevant"], given["ranked"], settings, fitter)]
             case "predictions":
                 y, y_pred, y_score = given["y_true"], given["y_pred"], given["y_score"]
                 return [

@@ -97,7 +97,7 @@ class CrossValPredictions(PredictionSource):
     def _replay(self, name: str) -> None:
         for at, fit in enumerate(self._fits):
             if raised := fit.raised.get(name):
-                where = fold_name(self.name, at, len(self._fits))
+                where = fold_name(self.name, at, self._cv.folds)
                 with wrap_user_errors(f"{where}: {name.rpartition(':')[2]}"):
                     replay(raised)
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.fitting.required_outputs import RowSet
+from pytest_modelgate.metrics.ranked_lists import RankedLists
 from pytest_modelgate.models.registry import adapter_for
 from pytest_modelgate.utils.typing import Array
 
@@ -15,6 +16,8 @@ class PredictionSource:
     fits = reused = 0
     # If the model's scores cannot be used: the cause and the remedy.
     why_no_scores: str | None = None
+    # For rankings that came as lists of ids.
+    lists: RankedLists | None = None
 
     def __init__(self, name: str, outputs: dict[str, Array]) -> None:
         self.name = name

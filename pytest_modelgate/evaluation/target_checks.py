@@ -10,6 +10,7 @@ from pytest_modelgate.data.dataset import Data
 from pytest_modelgate.data.settings import Settings
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.models.introspection import finds_outliers, kind_of, name_of, parts_of
+from pytest_modelgate.models.rankers import query_keyword
 from pytest_modelgate.utils.typing import Array
 
 
@@ -45,7 +46,7 @@ def labelled_rows(model: Any, X: Any, y: Any) -> tuple[Any, Any]:
 
 
 def supervised_kind(model: Any, values: Array, settings: Settings) -> targets.Kind:
-    kind = kind_of(model)
+    kind = "ranking" if query_keyword(model) else kind_of(model)
     if kind == "clustering":
         raise GateUsageError(f"{name_of(model)} finds clusters. Use modelgate.cluster.")
     if finds_outliers(model):

@@ -197,8 +197,10 @@ class _Run:
         return KEPT_BYTES / len(self.folds) if self.required.open_ended else 0
 
     def context(self, name: str, at: int) -> FitContext:
-        return FitContext(fold_name(name, at, len(self.folds)), self.factories[name].seed)
+        return FitContext(fold_name(name, at, self.folds), self.factories[name].seed)
 
 
-def fold_name(name: str, at: int, folds: int) -> str:
-    return f"{name}, fold {at + 1} of {folds}" if folds > 1 else name
+def fold_name(name: str, at: int, folds: list[Fold]) -> str:
+    if folds[at].name:
+        return f"{name}, {folds[at].name}"
+    return f"{name}, fold {at + 1} of {len(folds)}" if len(folds) > 1 else name

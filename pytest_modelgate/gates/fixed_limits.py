@@ -60,9 +60,9 @@ class Limit(MetricGate):
     def _require_range(self, row: Metric) -> None:
         low, high, limit = row.low, row.high, self.limit
         # A MAPE of 1 is what predicting 0 gets, so a larger limit was meant as a percentage.
-        if row.name == "mape" and limit >= 1:
+        if row.name in ("mape", "wape") and limit >= 1:
             raise GateUsageError(
-                f"mape is a share, so a limit of {limit:g} allows errors of {limit:,.0%}."
+                f"{row.name} is a share, so a limit of {limit:g} allows errors of {limit:,.0%}."
                 f"{arguments.percent_hint(limit)}"
             )
         never_fails = limit <= low if self.sign > 0 else limit >= high

@@ -73,7 +73,7 @@ class MetricGate(Gate):
         """Refuse a distance that no two scores can be apart, which was meant as a percentage."""
         if self.spec is not None and distance is not None:
             row = self.spec.metric
-            if distance >= (1 if row.name == "mape" else row.high - max(row.low, -1)):
+            if distance >= (1 if row.name in ("mape", "wape") else row.high - max(row.low, -1)):
                 raise GateUsageError(
                     f"A {what} of {distance:g} is in units of {row.name}, and too wide to tell "
                     f"good from bad.{arguments.percent_hint(distance)}"
@@ -172,7 +172,7 @@ class MetricGate(Gate):
             if evaluation.source.kind != "cross-validation":
                 raise GateUsageError("per_fold= needs folds. Use modelgate.cross_validate.")
             folds = {
-                f"fold {at + 1}": fold
+                evaluation.split.folds[at].name or f"fold {at + 1}": fold
                 for at, fold in enumerate(whole.folds[: len(whole.fold_values)])
             }
         for fold_name, fold in folds.items():
@@ -198,6 +198,7 @@ def described(verdict: Verdict, score: Score) -> Verdict:
         verdict.folds = score.shown_folds
     if score.scorer.spec.point and verdict.threshold is not None:
         verdict.notes.append(f"at threshold {verdict.threshold:.6g}")
+    verdict.notes += score.scorer.notes(score.sample)
     target = score.sample.target
     if (
         target.has_classes

@@ -141,7 +141,8 @@ def why_incomparable(recorded: Entry, now: Entry, score: Score) -> str | None:
         )
     before, today = recorded.target_spread, now.target_spread
     scale = today / before if before and today else 1
-    if score.metric.name not in ("r2", "mape") and not 0.5 <= scale <= 2:
+    has_units = score.metric.high != 1 and score.metric.name not in ("mape", "wape", "mase")
+    if has_units and not 0.5 <= scale <= 2:
         return f"the target is on another scale: its spread is {number(scale)} times what it was."
     return None
 

@@ -52,7 +52,8 @@ def help_lines() -> list[str]:
     lines = [
         f"{SETTINGS_MARKER}(**settings): how the test's model is evaluated: model, X, y, X_test, "
         "y_test, X_train and y_train name fixtures; cv, groups, time, sample_weight, pos_label, "
-        "slices, name, task, classes, params, refit and enforce set options."
+        "slices, name, task, classes, params, horizon, gap, season, series, refit and enforce "
+        "set options."
     ]
     for name, metric in METRIC_MARKERS.items():
         side = "at least" if metric.higher_is_better else "at most"

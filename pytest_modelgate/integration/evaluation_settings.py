@@ -17,7 +17,7 @@ from pytest_modelgate.models.fingerprint import fingerprint
 from pytest_modelgate.utils.formatting import did_you_mean
 
 # In a marker, text for one of these names a column of X or else a fixture.
-_MAY_NAME_A_FIXTURE = ("cv", "groups", "time", "sample_weight", "slices", "classes")
+_MAY_NAME_A_FIXTURE = ("cv", "groups", "time", "sample_weight", "slices", "classes", "series")
 # These play no part in a fit, so an evaluation that is made already can still take them.
 _LATE = ("pos_label", "slices", "name")
 

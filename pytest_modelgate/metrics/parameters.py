@@ -30,7 +30,9 @@ def _fraction(name: str, value: object) -> float:
 
 
 PARAMETERS = {
-    "k": Parameter(_count, ("accuracy",)),
+    "k": Parameter(
+        _count, ("accuracy", "ndcg", "mrr", "average_precision", "precision", "recall", "hit_rate")
+    ),
     "quantile": Parameter(_fraction, ("pinball",), example=0.9),
     "level": Parameter(_fraction, ("interval_score",), example=0.9),
 }

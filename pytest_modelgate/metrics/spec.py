@@ -81,7 +81,7 @@ class MetricSpec:
 
     @classmethod
     def default(cls, target: Target, **options: Any) -> Self:
-        return cls.parse(target.default_metric, **options)
+        return cls.parse(target.default_metric, **{**target.default_options, **options})
 
     def on(self, target: Target) -> Self:
         """Among scores from elsewhere, a name stands for a column."""
@@ -107,7 +107,7 @@ class MetricSpec:
 
     def methods(self, target: Target) -> tuple[str, ...]:
         """The model methods that can feed this metric, in scikit-learn's order of preference."""
-        if target.task == "scores":
+        if target.task == "scores" or target.is_ranking:
             return LABELS
         multiclass_auc = (
             self.metric.name == "roc_auc" and target.one_class_per_row and not target.is_binary

@@ -35,7 +35,7 @@ def fit_keywords(model: Any, weight: Array | None, groups: Array | None) -> dict
     if groups is not None:
         if not _is_routed():
             if uses_groups(getattr(last_step(model), "cv", None)):
-                keywords[f"{_prefix(model)}groups"] = groups
+                keywords[f"{last_step_prefix(model)}groups"] = groups
         elif get_routing_for_object(model).consumes("fit", ["groups"]):
             keywords["groups"] = groups
     return keywords
@@ -45,12 +45,12 @@ def _is_routed() -> bool:
     return bool(sklearn.get_config()["enable_metadata_routing"])
 
 
-def _prefix(model: Any) -> str:
+def last_step_prefix(model: Any) -> str:
     """What a pipeline's `fit` needs before a keyword for its last step."""
     if last_step(model) is model:
         return ""
     name, step = model.steps[-1]
-    return f"{name}__{_prefix(step)}"
+    return f"{name}__{last_step_prefix(step)}"
 
 
 def _wrapped(model: Any) -> Any:
@@ -72,9 +72,9 @@ def _weight_keyword(model: Any) -> str:
                 "match them. Use either the resampling step or the weights."
             )
     if (inner := _wrapped(last)) is not None:
-        return _prefix(model) + _weight_keyword(inner)
+        return last_step_prefix(model) + _weight_keyword(inner)
     if has_fit_parameter(last, _WEIGHT) or inspect.getfullargspec(inspect.unwrap(last.fit)).varkw:
-        return _prefix(model) + _WEIGHT
+        return last_step_prefix(model) + _WEIGHT
     raise GateUsageError(
         f"{type(last).__name__}.fit takes no sample_weight, so the weights would be ignored. "
         "Use a model that takes them, or leave them out."

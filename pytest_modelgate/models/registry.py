@@ -6,6 +6,7 @@ from pytest_modelgate.models.adapter import Adapter
 from pytest_modelgate.models.boosters import BoosterAdapter
 from pytest_modelgate.models.functions import FunctionAdapter, TrainFunctionAdapter
 from pytest_modelgate.models.introspection import last_step
+from pytest_modelgate.models.rankers import RankerAdapter
 from pytest_modelgate.models.scikit_learn import ScikitLearnAdapter
 from pytest_modelgate.models.statsmodels_results import StatsmodelsAdapter
 from pytest_modelgate.models.torch_modules import TorchAdapter
@@ -13,6 +14,7 @@ from pytest_modelgate.models.transformers_pipelines import TransformersAdapter
 
 # The first one that accepts a model is used.
 ADAPTERS: list[type[Adapter]] = [
+    RankerAdapter,
     ScikitLearnAdapter,
     BoosterAdapter,
     StatsmodelsAdapter,

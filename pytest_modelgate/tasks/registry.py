@@ -8,8 +8,10 @@ from pytest_modelgate.data.containers import column_names
 from pytest_modelgate.data.target_type import Target, TargetReader
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.tasks.classification import Binary, Multiclass
+from pytest_modelgate.tasks.interval import Interval
 from pytest_modelgate.tasks.multilabel import Multilabel
 from pytest_modelgate.tasks.multioutput import Multioutput
+from pytest_modelgate.tasks.ranking import Ranking
 from pytest_modelgate.tasks.regression import Regression
 from pytest_modelgate.tasks.text import Text
 from pytest_modelgate.utils.typing import Array
@@ -31,6 +33,8 @@ TASKS: dict[str, TargetReader] = {
     "classification": _read_classification,
     "regression": Regression.read,
     "text": Text.read,
+    "ranking": Ranking.read,
+    "interval": Interval.read,
 }
 
 

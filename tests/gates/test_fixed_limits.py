@@ -48,6 +48,12 @@ def test_every_marker_of_a_metric_passes_at_its_score_and_fails_just_beyond(run)
                 evaluation = modelgate.cluster(KMeans(3), X)
             elif "text" in row.tasks:
                 evaluation = modelgate.predictions(list("abcd"), list("abdc"), task="text")
+            elif row.tasks == ("ranking",):
+                evaluation = modelgate.rankings([{1}, {2}], [[1, 2], [1, 2]])
+            elif row.tasks == ("interval",):
+                evaluation = modelgate.predictions([1, 5], [[0, 2], [0, 2]], task="interval")
+            elif row.name == "mase":
+                evaluation = modelgate.predictions([5.5, 6], [5.5, 9], y_train=[0, 1, 4])
             elif "regression" in row.tasks:
                 evaluation = modelgate.cross_validate(Ridge(), *load_diabetes(return_X_y=True))
             else:

@@ -8,6 +8,8 @@ from pytest_modelgate.reports.html import (
     cluster_plots,
     column_plots,
     curve_plots,
+    forecast_plots,
+    ranking_plots,
     regression_plots,
     tables,
 )
@@ -22,6 +24,9 @@ _PAINTERS: dict[str, Painter] = {
     "per_class": tables.per_class,
     "cuts": class_plots.cuts,
     "calibration": class_plots.calibration,
+    "score_by_k": ranking_plots.score_by_k,
+    "forecast": forecast_plots.forecast,
+    "coverage": forecast_plots.coverage,
     "residuals": regression_plots.residuals,
     "silhouettes": cluster_plots.silhouettes,
     "curve": curve_plots.curve,
