@@ -45,7 +45,7 @@ class UnlabelledMulticlass(Unlabelled, Multiclass):  # type: ignore[misc]
     task = "label-free multiclass"
 
 
-class UnlabelledRegression(Unlabelled, Regression):  # type: ignore[misc]
+class UnlabelledRegression(Unlabelled, Regression):
     task = "label-free regression"
 
 

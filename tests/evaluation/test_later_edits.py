@@ -48,10 +48,17 @@ EVERY_GATE = [
     mark.max_latency(10_000),
     mark.max_model_size(0.001),
 ]
+DATA_GATES = [
+    mark.same_schema(),
+    mark.max_missing(0.1),
+    mark.max_unseen(0.1),
+    mark.max_drift(0.1),
+    mark.max_prediction_drift(0.1),
+]
 
 
-def verdicts(evaluation):
-    found = [verdict_of(evaluation, gate) for gate in EVERY_GATE]
+def verdicts(evaluation, more=()):
+    found = [verdict_of(evaluation, gate) for gate in (*EVERY_GATE, *more)]
     return [(v.gate, v.result, v.gate == "max_latency" or v.score) for v in found]
 
 
@@ -61,7 +68,8 @@ def booster(kind=LGBMClassifier):
 
 
 def test_the_properties_cover_every_gate_that_reads_a_model_or_rows():
-    assert set(GATES) - {gate.name for gate in EVERY_GATE} == {"no_regression", "is_best"}
+    covered = {gate.name for gate in EVERY_GATE + DATA_GATES}
+    assert set(GATES) - covered == {"no_regression", "is_best"}
 
 
 @mark.parametrize("call", ["holdout", "cross_validate"])
@@ -87,7 +95,7 @@ def test_later_edits_change_no_verdict(evaluate, call, seed):
                 random.shuffle(values)
             rows[:] = labels[:, None]
             model.set_params(fit_intercept=False).fit(rows[:, :2], 1 - labels)
-        return verdicts(evaluation)
+        return verdicts(evaluation, DATA_GATES if call == "holdout" else ())
 
     assert made(edit=True) == made(edit=False)
 
