@@ -119,7 +119,7 @@ def check_entry(
     if recorded is None or why_not:
         check = _against(Allowance(now.score, 0, 0), subgroup, now)
         check.notes, pending.replaces = ["new entry"], pending.replaces or bool(why_not)
-        check.reference = check.reference_name = None
+        check.limit, check.reference, check.reference_name = check.value, None, None
         pending.least_gain = 2 * (now.error or 0)
     elif tolerance is not None:
         pending.least_gain = tolerance.of(recorded.score)

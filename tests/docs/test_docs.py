@@ -41,9 +41,11 @@ def test_each_block_of_python_is_a_suite_that_passes(run, source):
 
 
 def test_the_readme_shows_the_real_output_of_its_example(run):
-    (source,), (green, red) = blocks("README.md", "python"), blocks("README.md", "text")
-    assert green in run(source=source).assert_passed().text
-    assert red in run(source=source.replace("0.9", "0.99")).assert_missed().text
+    (source,), (red,) = blocks("README.md", "python"), blocks("README.md", "text")
+    run("--modelgate-update", source=source).assert_passed()
+    outcome = run(source=source.replace(", X, y)", ", X.assign(bmi=0), y)")).assert_missed()
+    assert red in outcome.text
+    assert outcome.results == ["passed", "failed"]
 
 
 @pytest.mark.parametrize("page", PAGES)

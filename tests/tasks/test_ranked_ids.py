@@ -94,36 +94,3 @@ def test_a_baseline_must_be_of_the_same_queries(evaluate):
     assert holds(old, mark.no_worse_than("new", "mrr"), new=new)
     with refused("other rows"):
         holds(new, mark.no_worse_than("old", "mrr"), old=evaluate.rankings(ids + 1, np.c_[ids]))
-
-
-@pytest.fixture(scope="module")
-def vectors(data_folder):
-    """Of the first and the second halves of text messages."""
-    torch = pytest.importorskip("torch", reason="needs torch")
-    transformers = pytest.importorskip("transformers", reason="needs transformers")
-    name = "sentence-transformers/all-MiniLM-L6-v2"
-    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-    model = transformers.AutoModel.from_pretrained(name)
-    messages = pd.read_csv(data_folder / "sms_spam.csv").drop(columns="label").iloc[:, 0]
-    words = [each.split() for each in messages.unique() if 20 <= len(each.split()) <= 30][:200]
-
-    def embedded(texts):
-        batch = tokenizer(texts, padding=True, return_tensors="pt")
-        with torch.no_grad():
-            states = model(**batch).last_hidden_state
-        return (states * batch["attention_mask"][..., None]).sum(1).numpy()
-
-    return [embedded([" ".join(each[half]) for each in words]) for half in np.s_[:10, 10:]]
-
-
-def test_retrieval_goes_red_when_its_vectors_are_cut_short(judge, vectors):
-    def judged(size, *args):
-        queries, documents = (each[:, :size] for each in vectors)
-        similarity = queries @ documents.T / np.linalg.norm(documents, axis=1)
-        ranked = np.argsort(-similarity)[:, :20]
-        marks = mark.no_regression("ndcg", k=10), mark.beats_baseline
-        return judge(lambda modelgate: modelgate.rankings(range(200), ranked), *marks, args=args)
-
-    judged(384, "--modelgate-update").assert_passed()
-    judged(384).assert_passed()
-    judged(32).assert_missed("no_regression: ndcg(k=10)", "worst queries")

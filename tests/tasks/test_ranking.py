@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scoring import holds, mark, refused, result_of, verdict_of
+from searches import ranking, searches
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import ndcg_score
@@ -23,20 +24,6 @@ def close(expected):
     return pytest.approx(expected, abs=1e-9)
 
 
-def searches(queries=80, seed=0):
-    """Queries of uneven lengths, with their rows mixed, and something relevant in each."""
-    random = np.random.default_rng(seed)
-    query = random.permutation(np.repeat(np.arange(queries), random.integers(4, 16, queries)))
-    X = pd.DataFrame(random.normal(size=(len(query), 3)), columns=["match", "clicks", "noise"])
-    merit = X["match"] + X["clicks"] / 2 + random.normal(0, 0.6, len(query))
-    best = merit == merit.groupby(query).transform("max")
-    return X, np.maximum(np.digitize(merit, [0.7, 1.8]), best.to_numpy()), query
-
-
-def ranking(evaluate, y, scores, query, **keywords):
-    return evaluate.predictions(y, y_score=scores, groups=query, task="ranking", **keywords)
-
-
 def mean_ndcg(y, scores, query, k=None):
     rows = [query == each for each in np.unique(query)]
     return np.mean([ndcg_score([y[each]], [np.asarray(scores)[each]], k=k) for each in rows])
@@ -49,29 +36,6 @@ def test_ndcg_equals_scikit_learn_with_and_without_ties(evaluate, k, decimals):
     scores = X["match"].round(decimals)
     found = ranking(evaluate, y, scores, query).score("ndcg", k=k)
     assert found == close(mean_ndcg(y, scores, query, k))
-
-
-@pytest.mark.parametrize("k", [1, 3, 20])
-def test_the_other_metrics_equal_torchmetrics(evaluate, k):
-    torch = pytest.importorskip("torch", reason="needs torch")
-    theirs = pytest.importorskip("torchmetrics.functional.retrieval", reason="needs torchmetrics")
-    X, y, query = searches(seed=k)
-    scores = np.exp(X["match"].to_numpy())  # torchmetrics ignores scores that are not positive.
-    pairs = [(torch.tensor(scores[query == q]), torch.tensor(y[query == q] > 0)) for q in range(80)]
-
-    def each(name, **options):
-        return np.array([float(getattr(theirs, f"retrieval_{name}")(*p, **options)) for p in pairs])
-
-    evaluation = ranking(evaluate, y, scores, query)
-    for name in ("precision", "recall", "hit_rate", "mrr"):
-        expected = each(name.replace("mrr", "reciprocal_rank"), top_k=k).mean()
-        assert evaluation.score(name, k=k) == pytest.approx(expected, abs=1e-6)
-    whole = each("average_precision").mean()
-    assert evaluation.score("average_precision") == pytest.approx(whole, abs=1e-6)
-    # torchmetrics divides by the hits in the top k, so there a miss costs nothing.
-    found = each("precision", top_k=k) * k / np.minimum(np.bincount(query, y > 0), k)
-    cut = (each("average_precision", top_k=k) * found).mean()
-    assert evaluation.score("average_precision", k=k) == pytest.approx(cut, abs=1e-6)
 
 
 def by_hand(grades, k):
