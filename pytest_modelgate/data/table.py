@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from pytest_modelgate.data.containers import column_label, column_names, is_from, row_count
+from pytest_modelgate.data.tensors import as_array
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.utils.formatting import listed
 from pytest_modelgate.utils.typing import Array
@@ -102,6 +103,7 @@ def matched_tables(reference: Any, new: Any) -> tuple[Table, Table]:
 
 
 def _two_dimensional(name: str, X: Any) -> Any:
+    X = as_array(X)
     if sparse.issparse(X):
         return (X.reshape(-1, 1) if X.ndim == 1 else X).tocsc()
     if hasattr(X, "columns"):

@@ -121,8 +121,11 @@ class Comparison(Mapping[str, Evaluation]):
         return str(self._table(locals()).index[0])
 
     def _table(self, arguments: dict[str, Any]) -> pd.DataFrame:
-        metric = arguments["metric"] or self._evaluated[0].default_metric
-        spec = spec_of(arguments | {"metric": metric})
+        if arguments["metric"] is None:
+            target = self._evaluated[0].data.target
+            given = {name: value for name, value in arguments.items() if value is not None}
+            arguments = {"metric": target.default_metric, **target.default_options} | given
+        spec = spec_of(arguments)
         rows = {e.name: (spec.sign * s.value, s.error) for e, s in ranked(self._evaluated, spec)}
         table = pd.DataFrame.from_dict(rows, orient="index", columns=["score", "error"])
         return table.rename_axis("model")

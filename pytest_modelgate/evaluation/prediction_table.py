@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
+from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.fitting.outputs import first_offered
 from pytest_modelgate.metrics.builtin import SCORES
 from pytest_modelgate.utils.typing import Array
@@ -13,6 +14,11 @@ from pytest_modelgate.utils.typing import Array
 
 def prediction_table(evaluation: EvaluatedModel) -> pd.DataFrame:
     data, source, split = evaluation.data, evaluation.source, evaluation.split
+    if source.kind == "data" or source.lists is not None:
+        call = "data" if source.kind == "data" else "rankings"
+        raise GateUsageError(
+            f"modelgate.{call} has no table of predictions. Use what you passed to it."
+        )
     target, rows = data.target, split.tested
     columns: dict[str, Any] = {}
     if target.task == "scores":

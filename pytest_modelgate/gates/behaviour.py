@@ -73,6 +73,8 @@ class _RowRule(Limit):
     def measure(self, evaluation: EvaluatedModel, spec: MetricSpec) -> Score:
         if (task := evaluation.data.target.task) in ("scores", "data"):
             raise GateUsageError(f"This cannot judge modelgate.{task}. Use modelgate.holdout.")
+        if evaluation.source.lists is not None:
+            raise GateUsageError("This cannot judge modelgate.rankings. Use no_worse_than.")
         pairs = self._pairs[evaluation] = self.pairs(evaluation, spec)
         rows, weight = evaluation.split.tested, evaluation.data.weight
         kept = (~pairs.broken).view(np.int8)
@@ -120,7 +122,7 @@ class _RowRule(Limit):
     def differing(self, evaluation: EvaluatedModel, before: Array, after: Array) -> Array:
         if evaluation.data.target.is_numeric:
             allowed = self.tolerance.of(before) if self.tolerance else 0
-            differs = abs(after - before) > allowed + _rounding(before)
+            differs = abs(after - before) > allowed + _rounding(before, after)
         elif self.tolerance is None:
             differs = after != before
         else:
@@ -128,15 +130,19 @@ class _RowRule(Limit):
         return np.asarray(differs.reshape(len(before), -1).any(1))
 
 
-def _rounding(values: Array) -> Array:
-    """Another batch or order of sums moves the last digits."""
-    precision = 16 * np.finfo(values.dtype).eps
+def _rounding(values: Array, others: Array) -> Array:
+    """Another batch, order of sums or type of float moves the last digits."""
+    precision = 16 * max(np.finfo(each.dtype).eps for each in (values, others))
     return np.asarray(precision * abs(values) + max(precision, 1e-9) * values.std(0))
 
 
 def _decisions(evaluation: EvaluatedModel, spec: MetricSpec, row_set: RowSet = "test") -> Array:
     target = evaluation.data.target
     sample = evaluation.sample(spec.methods(target), row_set)
+    if (queries := evaluation.data.queries) is not None:
+        # A ranker's scores mean nothing but the order that they give within a query.
+        by_query = pd.Series(sample.y_pred).groupby(queries[sample.rows])
+        return by_query.rank(ascending=False).to_numpy()
     if spec.uses_threshold:
         needs_no_labels = replace(spec, metric=METRICS["selection_rate"])
         sample = scorer_for(needs_no_labels, target).view(sample)
@@ -203,8 +209,8 @@ class MinMonotonicity(_RowRule):
     def pairs(self, evaluation: EvaluatedModel, spec: MetricSpec) -> _Pairs:
         before, after = (self._scores(evaluation, rows) for rows in ("test", self.under))
         moved = (after - before) * (1 if self.direction == "up" else -1)
-        notes = [] if (abs(moved) > _rounding(before)).any() else ["no score moves at all"]
-        broken = (moved < -_rounding(before)).reshape(len(moved), -1).any(1)
+        notes = [] if (abs(moved) > _rounding(before, after)).any() else ["no score moves at all"]
+        broken = (moved < -_rounding(before, after)).reshape(len(moved), -1).any(1)
         return _Pairs(before, after, broken, notes)
 
     def _scores(self, evaluation: EvaluatedModel, row_set: RowSet) -> Array:
@@ -269,7 +275,7 @@ class MaxFlips(_RowRule, _AgainstBaseline):
         before = np.empty_like(theirs)
         before[ours] = theirs[others]
         pairs = _Pairs(before, after, self.differing(evaluation, before, after))
-        if data.target.is_supervised and pairs.broken.any():
+        if data.target.is_supervised and data.queries is None and pairs.broken.any():
             gain = _errors(evaluation, before) - _errors(evaluation, after)
             counts = pd.Series(np.sign(gain[pairs.broken])).value_counts()
             better, worse, same = (counts.get(sign, 0) for sign in (1, -1, 0))

@@ -1,6 +1,8 @@
 """How much chance may excuse. With few rows or groups it would otherwise excuse anything."""
 
+import math
 from collections.abc import Callable
+from contextlib import suppress
 
 from pytest_modelgate.evaluation.dummies import strongest_dummy
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
@@ -57,15 +59,12 @@ def cap_margin_of_error(
     drop = limit_check.sign * (limit_check.reference - limit_check.value)
     if drop <= 0 or limit_check.margin < 0 or subgroup.small:
         return limit_check
-    try:
-        dummy = strongest_dummy(evaluation, subgroup.score, subgroup.which)[1].value
-    except GateUsageError:
-        return limit_check
+    name, dummy = _useless_score(subgroup, evaluation, limit_check.sign)
     lead = limit_check.sign * (limit_check.reference - dummy)
-    if lead <= 0 or drop <= _SHARE_OF_THE_LEAD * lead:
+    if not 0 < lead < math.inf or drop <= _SHARE_OF_THE_LEAD * lead:
         return limit_check
     allowed = max(_SHARE_OF_THE_LEAD * lead, row_level_margin())
-    lost = f"{min(drop / lead, 1):.0%} of the lead over a dummy ({number(dummy)}) is lost"
+    lost = f"{min(drop / lead, 1):.0%} of the lead over {name} ({number(dummy)}) is lost"
     more_rows = "Test on more rows, or set tolerance=."
     if drop > allowed:
         limit_check.advice = f"{lost}, which chance does not excuse."
@@ -84,3 +83,14 @@ def cap_margin_of_error(
         f"less {number(allowed)}."
     )
     return limit_check
+
+
+def _useless_score(subgroup: Subgroup, evaluation: EvaluatedModel, sign: int) -> tuple[str, float]:
+    """A dummy's score or, for a metric that has no dummy, the worst score that it can give."""
+    score = subgroup.score
+    with suppress(GateUsageError):
+        return "a dummy", strongest_dummy(evaluation, score, subgroup.which)[1].value
+    if score.metric.family == "per_row":
+        rows = evaluation.measure(subgroup.spec).sample.y_pred
+        return "the worst row", sign * float((sign * rows).min())
+    return "the worst score", score.metric.low if sign > 0 else score.metric.high

@@ -18,7 +18,7 @@ _TOKEN = re.compile(rf"(?<!\w)-?\d+(?:[.,]\d+)*(?!\w)|[{_UNSPACED}]|[^\W{_UNSPAC
 
 
 def exact_match(target: Target, y_true: Array, y_pred: Array) -> Array:
-    return _best(lambda one, other: _plain(one) == _plain(other), target, y_true, y_pred)
+    return _best(lambda one, other: normalised(one) == normalised(other), target, y_true, y_pred)
 
 
 def token_f1(target: Target, y_true: Array, y_pred: Array) -> Array:
@@ -38,13 +38,17 @@ def _best(
     )
 
 
-def _plain(text: str) -> str:
+def normalised(text: str) -> str:
     """Other punctuation stays, since -5 is not 5 and C++ is not C."""
     return " ".join(unicodedata.normalize("NFC", text).casefold().split()).removesuffix(".")
 
 
+def tokens(text: str) -> list[str]:
+    return _TOKEN.findall(normalised(text))
+
+
 def _overlap(reference: str, answer: str) -> float:
-    wanted, said = (Counter(_TOKEN.findall(_plain(each))) for each in (reference, answer))
+    wanted, said = (Counter(tokens(each)) for each in (reference, answer))
     if not (wanted and said):
-        return _plain(reference) == _plain(answer)
+        return normalised(reference) == normalised(answer)
     return 2 * (wanted & said).total() / (wanted.total() + said.total())

@@ -3,6 +3,7 @@
 import inspect
 from functools import partial
 from typing import Any
+lazy import dis
 
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.models import torch_modules
@@ -83,6 +84,18 @@ class TrainFunction:
         return self.function(X, y, **keywords | params)
 
 
+def _unused_rows(function: Any) -> list[str]:
+    """Its first two parameters, if it reads neither, as when it fits on global variables."""
+    parameters = list(inspect.signature(function).parameters)[:2]
+    function = function.func if isinstance(function, partial) else function
+    if not inspect.isfunction(function) or not {*parameters} <= {*function.__code__.co_varnames}:
+        return []
+    operands = (each.argval for each in dis.get_instructions(function))
+    # One instruction can load two variables.
+    used = [name for each in operands for name in (each if type(each) is tuple else [each])]
+    return [] if any(name in used for name in [*parameters, "locals"]) else parameters
+
+
 class TrainFunctionAdapter(Adapter):
     @staticmethod
     def accepts(model: Any) -> bool:
@@ -111,5 +124,11 @@ class TrainFunctionAdapter(Adapter):
             raise GateUsageError(
                 f"{name} must return the trained model, or a function of X, and it returned "
                 f"{'nothing' if fitted is None else f'a {type(fitted).__name__}'}."
+            )
+        if unused := _unused_rows(self.model.function):
+            raise GateUsageError(
+                f"{name} reads neither {' nor '.join(unused)}, so its model does not come from "
+                "the training rows, and may have seen the test rows. Train on those arguments, "
+                "or evaluate a trained model with modelgate.holdout."
             )
         return fitted

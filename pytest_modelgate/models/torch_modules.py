@@ -7,6 +7,7 @@ from itertools import batched, chain
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pytest_modelgate.data.tensors import is_tensor
 from pytest_modelgate.exceptions import GateUsageError
@@ -58,14 +59,20 @@ class TorchAdapter(Adapter):
         if isinstance(X, list | tuple) and is_tensor(X[0]):
             X = torch.stack(X)
         if not is_tensor(X):
-            values = np.asarray(X)
+            # Columns of several numeric types would make an array of objects.
+            kinds = {each.kind for each in X.dtypes} if isinstance(X, pd.DataFrame) else {"O"}
+            values = np.asarray(X, float if len(kinds) > 1 and kinds <= {*"biuf"} else None)
             if values.dtype.kind not in "biuf":  # Texts, say, which the module encodes itself.
                 is_table = hasattr(X, "columns")
                 yield from [X] if is_table else map(list, batched(X, _MOST_ROWS, strict=False))
                 return
             X = torch.tensor(np.ascontiguousarray(values))
             floats = (each.dtype for each in weights if each.is_floating_point())
-            X = X.to(next(floats, torch.float32)) if X.is_floating_point() else X
+            # Whole numbers are tokens only to a module that can look them up.
+            tables = torch.nn.Embedding | torch.nn.EmbeddingBag
+            has_tables = any(isinstance(part, tables) for part in self.model.modules())
+            if X.is_floating_point() or not has_tables:
+                X = X.to(next(floats, torch.float32))
         row_size = X[0].numel() * (_VALUES_PER_TOKEN if X.dtype == torch.int64 else 1)
         for batch in X.split(max(1, min(_MOST_ROWS, _MOST_VALUES // max(row_size, 1)))):
             yield batch.to(weights[0].device if weights else X.device, copy=True)

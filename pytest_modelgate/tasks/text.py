@@ -12,7 +12,7 @@ from pytest_modelgate.data import containers, targets
 from pytest_modelgate.data.dataset import Data
 from pytest_modelgate.data.target_type import Target
 from pytest_modelgate.exceptions import GateUsageError
-from pytest_modelgate.metrics.text import SEPARATOR, token_f1
+from pytest_modelgate.metrics.text import SEPARATOR, normalised, token_f1, tokens
 from pytest_modelgate.tasks.dummy_scorer import Dummy, DummyScorer
 from pytest_modelgate.tasks.unlabelled import Unlabelled
 from pytest_modelgate.utils.typing import Array
@@ -87,12 +87,31 @@ class Text(Target):
 
     def dummies(self, scorer: DummyScorer) -> Iterator[Dummy]:
         yield "the commonest answer", partial(scorer.constant, scorer.fitted(_commonest).ravel())
+        if scorer.score.metric.name != "exact_match":
+            yield "the commonest words", partial(scorer.constant, scorer.fitted(_words).ravel())
 
 
 class UnlabelledText(Unlabelled, Text):
     task = "label-free text"
 
 
+def _references(data: Data, rows: Array) -> pd.Series:
+    return pd.Series(data.target.decode(data.y_true[rows])).explode()
+
+
 def _commonest(data: Data, rows: Array) -> Array:
-    references = pd.Series(data.target.decode(data.y_true[rows])).explode()
-    return np.array([references.mode()[0]], object)
+    """In its commonest spelling."""
+    references = _references(data, rows)
+    alike = references.map(normalised)
+    return np.array([references[alike == alike.mode()[0]].mode()[0]], object)
+
+
+def _words(data: Data, rows: Array) -> Array:
+    """As many of the commonest words as give the best overlap with an average reference."""
+    references = _references(data, rows).map(tokens)
+    shares = references.map(lambda each: sorted(set(each))).explode().value_counts()
+    shares /= len(references)
+    overlaps = shares.cumsum() / (np.arange(1, len(shares) + 1) + references.map(len).mean())
+    return np.array(
+        [" ".join(shares.index[: overlaps.argmax() + 1] if len(shares) else "")], object
+    )

@@ -118,7 +118,7 @@ def test_it_gets_its_own_rows_of_groups_weights_and_params(evaluate):
 def test_a_train_function_that_cannot_be_trusted_is_refused(evaluate):
     shared = Ridge()
     for train, phrase in {
-        lambda X, y: MODEL: "is fitted already",
+        lambda X, y: MODEL if len(X) else None: "is fitted already",
         lambda X, y: shared.fit(X, y): "is shared by the folds",
         lambda X, y: None: "returned nothing",
         lambda X: X: "can only predict",
@@ -214,7 +214,8 @@ def test_torch_and_transformers_are_not_imported_for_other_models(run):
 
         @pytest.mark.min_accuracy(0.9)
         def test_model(modelgate):
-            modelgate.cross_validate(lambda X, y: lambda X: X, [0, 1] * 30, [0, 1] * 30)
+            rows = [0, 1] * 30
+            modelgate.cross_validate(lambda X, y: lambda new: new * int(max(y)), rows, rows)
 
         def test_imports():
             assert not {"torch", "transformers"} & sys.modules.keys()
