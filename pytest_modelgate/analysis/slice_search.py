@@ -32,20 +32,34 @@ class WeakSlice:
     rest: Score | None
 
 
+def searched_columns(data: Data, over: tuple[object, ...]) -> list[object]:
+    every = dict.fromkeys(column_names(data.slices) + column_names(data.X))
+    return data.sliceable_columns(over or every)
+
+
+def refuse_too_many_columns(names: list[object]) -> None:
+    if len(names) > MOST_COLUMNS:
+        raise _wrong_count(names)
+
+
+def _wrong_count(names: list[object]) -> GateUsageError:
+    return GateUsageError(
+        f"There are {len(names):,} columns to search, and there must be from 1 to "
+        f"{MOST_COLUMNS:,}. Pass columns as slices=, and pick among them with over=."
+    )
+
+
 def weak_slices(
     data: Data, whole: Score, over: tuple[object, ...], limit: float
 ) -> tuple[Score, list[WeakSlice]]:
     """The score of the unseen half, and the few slices that looked worst in the other."""
-    names = list(over or dict.fromkeys(column_names(data.slices) + column_names(data.X)))
-    names = data.sliceable_columns(names)
-    if not 0 < len(names) <= MOST_COLUMNS:
-        raise GateUsageError(
-            f"There are {len(names):,} columns to search, and there must be from 1 to "
-            f"{MOST_COLUMNS:,}. Pass columns as slices=, and pick among them with over=."
-        )
+    names = searched_columns(data, over)
+    refuse_too_many_columns(names)
+    if not names:
+        raise _wrong_count(names)
     if not data.target.is_supervised:
         raise GateUsageError("The search needs rows that are predicted right or wrong.")
-    columns = [Binned(name, data.columns([name])[name]) for name in names]
+    columns = [Binned(name, values) for name, values in data.each_column(names)]
     rows = whole.sample.rows
     seen = whole.blocks.of(rows, many=True)[0] % 2 == 0
     searched = np.flatnonzero(seen)

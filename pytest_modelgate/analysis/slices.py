@@ -41,10 +41,14 @@ def slices_by(
     return iter(known[by][1])
 
 
-def _slices(
-    data: Data, by: tuple[object, ...], rows: Array, fold: slice | None
-) -> Iterator[tuple[str, Array]]:
-    columns = data.columns(by)
+def refuse_too_many_slices(data: Data, by: tuple[object, ...]) -> None:
+    """A column that is not there may be added later, as a forecast's horizon is."""
+    if by and data.has_columns(by):
+        _codes(data, data.columns(by))
+
+
+def _codes(data: Data, columns: dict[Any, pd.Series]) -> Array:
+    """The number of each row's slice."""
     codes = np.zeros(len(data), np.int64)
     for name, values in columns.items():
         if not data.sliceable_columns([name]):
@@ -54,7 +58,9 @@ def _slices(
             )
         own, distinct = pd.factorize(values, sort=True, use_na_sentinel=False)
         codes, combinations = (
-            pd.factorize(codes * len(distinct) + own, sort=True) if len(by) > 1 else (own, distinct)
+            pd.factorize(codes * len(distinct) + own, sort=True)
+            if len(columns) > 1
+            else (own, distinct)
         )
         if len(combinations) > MOST_SLICES:
             raise GateUsageError(
@@ -62,10 +68,21 @@ def _slices(
                 "Bin it, as with pandas.qcut, and pass that as slices=; "
                 "or let max_slice_drop search it."
             )
-    positions = np.arange(len(rows))[fold or slice(None)]
-    tested = codes[rows[positions]].astype(np.int16)
-    order = np.argsort(tested, kind="stable")
-    for which in np.split(positions[order], np.flatnonzero(np.diff(tested[order])) + 1):
+    return codes.astype(np.uint8 if len(combinations) <= 256 else np.uint16)
+
+
+def _slices(
+    data: Data, by: tuple[object, ...], rows: Array, fold: slice | None
+) -> Iterator[tuple[str, Array]]:
+    columns = data.columns(by)
+    tested = _codes(data, columns).take(rows[fold or slice(None)])
+    positions = np.argsort(tested, kind="stable")
+    sizes = np.bincount(tested)
+    starts = sizes[sizes > 0].cumsum()[:-1]
+    if fold:
+        positions += fold.start
+    positions.flags.writeable = False
+    for which in np.split(positions, starts):
         row = rows[which[0]]
         yield (
             ", ".join(value_name(name, values.iloc[row]) for name, values in columns.items()),

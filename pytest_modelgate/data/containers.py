@@ -84,7 +84,7 @@ def column(X: Any, name: Any) -> pd.Series:
     """One column. Cells that cannot be sorted or counted, such as lists, become text."""
     values: Any
     if isinstance(X, pd.DataFrame):
-        values = X.iloc[:, list(X.columns).index(name)].reset_index(drop=True)
+        values = X.iloc[:, _position(X.columns, name)].reset_index(drop=True)
     elif sparse.issparse(X):
         values = X[:, [name]].toarray().ravel()
     elif isinstance(X, list | tuple):
@@ -100,6 +100,12 @@ def column(X: Any, name: Any) -> pd.Series:
             dtype="str",
         )
     return cells
+
+
+def _position(names: pd.Index, name: Any) -> int:
+    """That of the first column of this name. Only the usual names are looked up by hash."""
+    found = names.get_loc(name) if type(name) in (str, int) and name in names else None
+    return found if isinstance(found, int) else list(names).index(name)
 
 
 def columns(X: Any, names: list[Any]) -> dict[Any, pd.Series]:

@@ -1,11 +1,13 @@
 """The rows of an evaluation: checked, and copied so that the user's later edits change nothing."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from pytest_modelgate.data import containers, targets
 from pytest_modelgate.data.containers import PANDAS
@@ -75,13 +77,24 @@ class Data:
 
     def columns(self, names: Iterable[object]) -> dict[Any, pd.Series]:
         """Columns of `slices` or of X."""
-        in_slices, in_X = containers.column_names(self.slices), containers.column_names(self.X)
-        found = {}
+        return dict(self.each_column(names))
+
+    def each_column(self, names: Iterable[object]) -> Iterator[tuple[Any, pd.Series]]:
+        """One at a time, since the columns of a sparse X may not fit in memory together."""
+        names, (in_slices, in_X) = list(names), self._column_names
+        X = self.X.tocsc() if sparse.issparse(self.X) and len(names) > 1 else self.X
         for name in names:
-            if name not in in_slices and name not in in_X:
-                raise _no_column(name, in_slices + in_X, "Pass other columns as slices=.")
-            found[name] = containers.column(self.slices if name in in_slices else self.X, name)
-        return found
+            if not self.has_columns([name]):
+                raise _no_column(name, [*in_slices, *in_X], "Pass other columns as slices=.")
+            yield name, containers.column(self.slices if name in in_slices else X, name)
+
+    def has_columns(self, names: Iterable[object]) -> bool:
+        in_slices, in_X = self._column_names
+        return all(isinstance(n, Hashable) and (n in in_slices or n in in_X) for n in names)
+
+    @cached_property
+    def _column_names(self) -> list[dict[Any, None]]:
+        return [dict.fromkeys(containers.column_names(each)) for each in (self.slices, self.X)]
 
 
 def read_data(
@@ -177,7 +190,8 @@ def without_named_columns(data: Data, settings: Settings) -> Data:
 def _with_more_slices(data: Data, named: dict[Any, Any], overwrite: bool = True) -> Data:
     known = {} if data.slices is None else dict(data.slices.items())
     return replace(
-        data, slices=snapshot(pd.DataFrame(known | named if overwrite else named | known))
+        data,
+        slices=snapshot(pd.DataFrame(known | named if overwrite else named | known, copy=False)),
     )
 
 

@@ -1,12 +1,14 @@
 """Refusing folds that are malformed, that would leak, or that would never end."""
 
 from collections.abc import Iterable, Sized
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from pytest_modelgate.data.dataset import Data
 from pytest_modelgate.data.folds import Fold
+from pytest_modelgate.data.packed_folds import packed, unpacked
 from pytest_modelgate.data.queries import refuse_cut_queries
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.utils.typing import Array
@@ -45,10 +47,10 @@ def checked(pairs: Iterable[Any], data: Data) -> list[Fold]:
             refuse_cut_queries(data.queries, sizes, test, where)
         fold = Fold(test, len(data))
         complete = len(train) + len(test) == len(data) and np.array_equal(fold.train, train)
-        folds.append(fold if complete else Fold(test, len(data), train))
+        folds.append(fold if complete else Fold(test, len(data), packed(train)))
     if not folds:
         raise GateUsageError("cv gave no folds. A generator can be used once; make it a list.")
-    return folds
+    return [replace(fold, given_train=unpacked(fold.given_train)) for fold in folds]
 
 
 def _positions(side: Any, rows: int, where: str) -> Array:
@@ -64,10 +66,9 @@ def _positions(side: Any, rows: int, where: str) -> Array:
 
 
 def _refuse_leaks(train: Array, test: Array, data: Data, where: str) -> None:
-    units = np.arange(len(data)) if data.groups is None else data.groups
-    tested = np.zeros(len(data), bool)
-    tested[units[test]] = True
-    if tested[units[train]].any():
+    groups, tested = data.groups, np.zeros(len(data), bool)
+    tested[test if groups is None else groups[test]] = True
+    if tested.take(train if groups is None else groups[train]).any():
         what = "rows" if data.groups is None else "groups"
         raise GateUsageError(f"{where} tests on {what} that it trains on. Keep them apart in cv.")
     if data.time is not None and data.time[train].max() >= data.time[test].min():

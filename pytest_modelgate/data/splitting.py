@@ -14,11 +14,11 @@ from pytest_modelgate.data.dataset import Data
 from pytest_modelgate.data.fold_checks import checked, refuse_too_many
 from pytest_modelgate.data.folds import Split, uses_groups
 from pytest_modelgate.data.leave_one_out import rebalanced
-from pytest_modelgate.data.windows import last_windows
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.utils.formatting import counted
 from pytest_modelgate.utils.typing import Array
 from pytest_modelgate.utils.user_code import quietly, seeded, wrap_user_errors
+lazy from pytest_modelgate.data.windows import last_windows
 
 
 def draw(cv: Any, data: Data, seed: int) -> Split:

@@ -24,7 +24,7 @@ _FEW_CLASSES = 20
 _ALWAYS_CLASSES = 200
 
 
-def plain(name: str, values: Any) -> Array:
+def plain(name: str, values: Any, *, copy: bool = True) -> Array:
     """A NumPy copy with its natural dtype and nothing missing, whatever held the values."""
     values = without_tensors(name, values)
     if sparse.issparse(values):
@@ -39,12 +39,14 @@ def plain(name: str, values: Any) -> Array:
         array = array[:, 0]
     if array.ndim not in (1, 2):
         raise GateUsageError(f"{name} must have one or two dimensions, not shape {array.shape}.")
-    refuse_rows(name, pd.isna(array), "missing")
+    is_finite = array.dtype.kind == "f" and np.isfinite(array).all()
+    if not is_finite:
+        refuse_rows(name, pd.isna(array), "missing")
     if array.dtype == object:
         array = _unboxed(name, array)
-    if array.dtype.kind == "f":
+    if array.dtype.kind == "f" and not is_finite:
         refuse_rows(name, np.isinf(array), "infinite")
-    return array.copy()
+    return array.copy() if copy else array
 
 
 def refuse_rows(name: str, mask: Array, what: str) -> None:

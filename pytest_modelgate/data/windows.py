@@ -7,11 +7,11 @@ import pandas as pd
 
 from pytest_modelgate.data.containers import column_label
 from pytest_modelgate.data.dataset import Data
-from pytest_modelgate.data.history import History
 from pytest_modelgate.data.times import DAY, Length
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.utils.formatting import counted
 from pytest_modelgate.utils.typing import Array
+lazy from pytest_modelgate.data.history import History
 
 _MOST_DISTANCES = 14
 _UNITS = {"day": DAY, "hour": DAY // 24, "minute": 60_000_000, "second": 1_000_000}

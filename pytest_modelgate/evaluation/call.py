@@ -1,19 +1,21 @@
 """One request for an evaluation, whether a user's code made it or a test's fixtures did."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from pytest_modelgate.data.dataset import Data
 from pytest_modelgate.data.settings import KEYWORDS, Settings
-from pytest_modelgate.evaluation import given_predictions
-from pytest_modelgate.evaluation.evaluate_clones import cluster, cross_validate
-from pytest_modelgate.evaluation.evaluate_holdout import holdout
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
-from pytest_modelgate.evaluation.given_rankings import rankings
-from pytest_modelgate.evaluation.given_scores import scores
 from pytest_modelgate.fitting.fitter import Fitter
 from pytest_modelgate.fitting.required_outputs import RequiredOutputs
-from pytest_modelgate.tasks.text import with_references
+lazy from pytest_modelgate.evaluation import given_predictions
+lazy from pytest_modelgate.evaluation.evaluate_clones import cluster, cross_validate
 lazy from pytest_modelgate.evaluation.evaluate_data import compare_rows
+lazy from pytest_modelgate.evaluation.evaluate_holdout import holdout
+lazy from pytest_modelgate.evaluation.given_rankings import rankings
+lazy from pytest_modelgate.evaluation.given_scores import scores
+lazy from pytest_modelgate.tasks.text import with_references
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,11 @@ class Call:
         return tuple(self.arguments.get("models", {}).values())
 
     def evaluate(
-        self, settings: Settings, fitter: Fitter, required: RequiredOutputs
+        self,
+        settings: Settings,
+        fitter: Fitter,
+        required: RequiredOutputs,
+        before_fitting: Callable[[Data], None] = lambda _: None,
     ) -> list[EvaluatedModel]:
         given, how = self.arguments, (settings, fitter, required)
         if settings.task == "text":
@@ -58,13 +64,13 @@ class Call:
         match self.method:
             case "cross_validate" | "compare":
                 models = given.get("models") or {settings.name: given["model"]}
-                return cross_validate(models, self.X, given["y"], *how)
+                return cross_validate(models, self.X, given["y"], *how, before_fitting)
             case "holdout":
                 return [holdout(given["model"], self.X, given["y_test"], given["train"], *how)]
             case "scores":
                 return [scores(given["scores"], given["better"], *how[:2])]
             case "cluster":
-                return [cluster(given["model"], self.X, given["y"], *how)]
+                return [cluster(given["model"], self.X, given["y"], *how, before_fitting)]
             case "data":
                 return [compare_rows(self.X, given["reference"], given["model"], *how)]
             case "rankings":

@@ -1,12 +1,12 @@
 """Evaluating an unfitted model by fitting clones of it: cross-validation and clustering."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from pytest_modelgate.data import folds, splitting, targets
-from pytest_modelgate.data.dataset import read_data, without_named_columns
+from pytest_modelgate.data.dataset import Data, read_data, without_named_columns
 from pytest_modelgate.data.settings import Settings
 from pytest_modelgate.evaluation import given_predictions
 from pytest_modelgate.evaluation.cross_val_predictions import CrossValidator
@@ -22,8 +22,8 @@ from pytest_modelgate.fitting.fitter import Fitter
 from pytest_modelgate.fitting.required_outputs import RequiredOutputs
 from pytest_modelgate.models.estimator_factory import EstimatorFactory
 from pytest_modelgate.models.introspection import finds_outliers, kind_of, name_of
-from pytest_modelgate.tasks.clustering import Clustering
 from pytest_modelgate.tasks.registry import target_reader
+lazy from pytest_modelgate.tasks.clustering import Clustering
 
 
 def cross_validate(
@@ -33,6 +33,7 @@ def cross_validate(
     settings: Settings,
     fitter: Fitter,
     required: RequiredOutputs,
+    before_fitting: Callable[[Data], None],
 ) -> list[EvaluatedModel]:
     """`candidates` maps each model's name, if it has one, to the model."""
     factories = {
@@ -56,6 +57,7 @@ def cross_validate(
             data = with_outliers_positive(data, settings, targets.distinct(values))
         split = splitting.draw(settings.cv, data, fitter.seed)
         data = without_named_columns(data, settings)
+        before_fitting(data)
         shown = {name or name_of(factory.example): factory for name, factory in factories.items()}
         sources = CrossValidator(fitter, data, split).fit(shown, required)
     return [
@@ -65,7 +67,13 @@ def cross_validate(
 
 
 def cluster(
-    model: Any, X: Any, y: Any, settings: Settings, fitter: Fitter, required: RequiredOutputs
+    model: Any,
+    X: Any,
+    y: Any,
+    settings: Settings,
+    fitter: Fitter,
+    required: RequiredOutputs,
+    before_fitting: Callable[[Data], None],
 ) -> EvaluatedModel:
     factory = EstimatorFactory(model, fitter.seed)
     is_supervised = kind_of(factory.example) in ("classification", "regression")
@@ -73,6 +81,7 @@ def cluster(
         raise GateUsageError("cluster() needs a clusterer. Use cross_validate for this model.")
     data = read_data(X, y, Clustering.read, settings)
     split = folds.all_rows(data, "clustered")
+    before_fitting(data)
     name = settings.name or name_of(factory.example)
     (source,) = CrossValidator(fitter, data, split).fit({name: factory}, required)
     return EvaluatedModel(source, data, split, fitter, settings.name)

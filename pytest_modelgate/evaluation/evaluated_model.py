@@ -11,26 +11,27 @@ from pytest_modelgate.data.dataset import Data, with_slices
 from pytest_modelgate.data.folds import Split, spans
 from pytest_modelgate.data.targets import with_positive
 from pytest_modelgate.evaluation.cross_val_predictions import CrossValidator, CrossValPredictions
-from pytest_modelgate.evaluation.holdout_predictions import required_training_rows
 from pytest_modelgate.evaluation.prediction_source import PredictionSource, needs_a_model
-from pytest_modelgate.evaluation.query_samples import by_query, judged_queries
 from pytest_modelgate.evaluation.scorer_inputs import inputs_for
 from pytest_modelgate.exceptions import GateUsageError, ModelError, UndefinedScore
-from pytest_modelgate.fitting.clustering import NOISE
 from pytest_modelgate.fitting.fitter import Fitter
 from pytest_modelgate.fitting.outputs import first_offered
 from pytest_modelgate.fitting.required_outputs import RequiredOutputs, RowSet
 from pytest_modelgate.metrics.builtin import LABELS, METRICS, PROBABILITIES, SILHOUETTES
 from pytest_modelgate.metrics.jackknife_blocks import FEWEST_WINDOWS, Blocks
-from pytest_modelgate.metrics.query_scorer import QueryData
 from pytest_modelgate.metrics.score import Score, scorer_for
 from pytest_modelgate.metrics.scoring_data import ScoringData
 from pytest_modelgate.metrics.spec import MetricSpec
 from pytest_modelgate.models.estimator_factory import EstimatorFactory
 from pytest_modelgate.results import Curve
 from pytest_modelgate.tasks.class_scores import are_probabilities
-from pytest_modelgate.tasks.naive_forecasts import mase_scale
+from pytest_modelgate.utils.array_cache import ArrayCache
 from pytest_modelgate.utils.typing import Array
+lazy from pytest_modelgate.evaluation.holdout_predictions import required_training_rows
+lazy from pytest_modelgate.evaluation.query_samples import by_query, judged_queries
+lazy from pytest_modelgate.fitting.clustering import NOISE
+lazy from pytest_modelgate.metrics.query_scorer import QueryData
+lazy from pytest_modelgate.tasks.naive_forecasts import mase_scale
 
 
 class EvaluatedModel:
@@ -53,6 +54,7 @@ class EvaluatedModel:
         self.rivals: list[EvaluatedModel] = []
         self._scores: dict[tuple[object, ...], Score] = {}
         self._queries: dict[RowSet, tuple[QueryData, list[slice]]] = {}
+        self._samples = ArrayCache()
 
     @property
     def name(self) -> str:
@@ -156,6 +158,11 @@ class EvaluatedModel:
         if method is None:
             raise GateUsageError(self._lacks(methods, use))
         output = self.source.output(row_set, method)
+        # The scores of all classes and metrics share it, and with it what is counted from it.
+        key = method, row_set
+        return self._samples.get(output, key, lambda: self._sample(output, method, row_set))
+
+    def _sample(self, output: Array, method: str, row_set: RowSet) -> ScoringData:
         if method == "predict_proba" and not are_probabilities(output, self.data.target):
             method = "decision_function"  # Raw margins still put the rows in order.
         data, rows = self._data_of(row_set), self.split.tested

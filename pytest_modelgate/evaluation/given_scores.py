@@ -53,7 +53,7 @@ def _columns(given: Any) -> dict[str, Any]:
 
 
 def _numbers(name: str, column: Any) -> Array:
-    values = targets.plain(name, column)
+    values = targets.plain(name, column, copy=False)
     if values.ndim > 1 or values.dtype.kind not in "biuf":
         raise GateUsageError(
             f"{name} must be one number for each row. Pass other columns as slices=."

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from pytest_modelgate.data.dataset import Data
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.fitting.required_outputs import RequiredOutputs
@@ -51,6 +52,9 @@ class Gate:
 
     def needs(self) -> RequiredOutputs:
         return RequiredOutputs()
+
+    def check_size(self, data: Data) -> None:
+        """Called before a model is fitted, to refuse data that is past one of the gate's limits."""
 
     def measures(self, evaluation: EvaluatedModel) -> str:
         """The name of what is measured, for the verdict."""

@@ -8,7 +8,8 @@ from typing import Any, final
 
 import numpy as np
 
-from pytest_modelgate.analysis.slices import FEWEST_ROWS, slices_by
+from pytest_modelgate.analysis.slices import FEWEST_ROWS, refuse_too_many_slices, slices_by
+from pytest_modelgate.data.dataset import Data
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
 from pytest_modelgate.exceptions import GateUsageError, ModelError, UndefinedScore
 from pytest_modelgate.fitting.required_outputs import RequiredOutputs
@@ -81,6 +82,9 @@ class MetricGate(Gate):
 
     def needs(self) -> RequiredOutputs:
         return RequiredOutputs.of(self.spec)
+
+    def check_size(self, data: Data) -> None:
+        refuse_too_many_slices(data, self.by)
 
     def spec_for(self, evaluation: EvaluatedModel) -> MetricSpec:
         return self.spec or MetricSpec.default(evaluation.data.target)
@@ -159,9 +163,7 @@ class MetricGate(Gate):
         return [subgroup]
 
     def _rows_behind(self, score: Score) -> int:
-        if not self.per_class:
-            return score.distinct_rows
-        return len(np.unique(score.sample.rows[score.sample.y_true == 1]))
+        return score.sample.distinct_positives if self.per_class else score.distinct_rows
 
     def _row_subgroups(
         self, name: str, spec: MetricSpec, evaluation: EvaluatedModel
@@ -188,24 +190,21 @@ class MetricGate(Gate):
 
 def described(verdict: Verdict, score: Score) -> Verdict:
     """Add how the score was taken."""
-    verdict.pooled, verdict.threshold = score.pooled, score.sample.threshold
+    sample = score.described_sample
+    verdict.pooled, verdict.threshold = score.pooled, sample.threshold
     verdict.label = None if (label := score.scorer.spec.label) is None else str(label)
     own = score.scorer.target
-    of_one_class = score.positive_class is not None or score.scorer.asks_for_positive(score.sample)
+    of_one_class = score.positive_class is not None or score.scorer.asks_for_positive(sample)
     if of_one_class and own.positive is not None and own is not YES_OR_NO:
         verdict.positive_class = str(own.classes[own.positive])
     if verdict.score == score.value:
         verdict.folds = score.shown_folds
     if score.scorer.spec.point and verdict.threshold is not None:
         verdict.notes.append(f"at threshold {verdict.threshold:.6g}")
-    verdict.notes += score.scorer.notes(score.sample)
-    target = score.sample.target
-    if (
-        target.has_classes
-        and not target.is_binary
-        and not (score.is_slice or score.sample.support.all())
-    ):
-        untested = [target.classes[at] for at in np.flatnonzero(score.sample.support == 0)]
+    verdict.notes += score.scorer.notes(sample)
+    target = sample.target
+    if target.has_classes and not target.is_binary and not (score.is_slice or sample.support.all()):
+        untested = [target.classes[at] for at in np.flatnonzero(sample.support == 0)]
         verdict.notes.append(f"no test row of class {listed(untested, 4)}")
     return verdict
 

@@ -1,5 +1,6 @@
 """Every gate against every evaluation, and the result as plain data."""
 
+from pytest_modelgate.data.dataset import Data
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
 from pytest_modelgate.exceptions import GateUsageError, ModelError, UndefinedScore
 from pytest_modelgate.gates.base import Context, Gate
@@ -8,6 +9,17 @@ from pytest_modelgate.results import EvaluationResult, Verdict
 from pytest_modelgate.utils.user_code import quietly
 lazy from pytest_modelgate.analysis.worst_rows import hints
 lazy from pytest_modelgate.gates.data_gates import moved_most
+
+
+def check_sizes(gates: list[Gate], data: Data) -> None:
+    """Refuse now what these gates would refuse after the fits."""
+    for gate in gates:
+        try:
+            if gate.only is None:  # Otherwise it may be for another evaluation.
+                gate.check_size(data)
+        except GateUsageError as error:
+            error.args = (f"{gate.marker}: {error}",)
+            raise
 
 
 def judge_all(

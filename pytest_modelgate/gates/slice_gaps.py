@@ -6,7 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from pytest_modelgate.analysis.slice_search import weak_slices
+from pytest_modelgate.analysis.slice_search import (
+    refuse_too_many_columns,
+    searched_columns,
+    weak_slices,
+)
+from pytest_modelgate.data.dataset import Data
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
 from pytest_modelgate.exceptions import GateUsageError, UndefinedScore
 from pytest_modelgate.gates.base import Context, LimitCheck
@@ -179,6 +184,10 @@ class MaxSliceDrop(GapGate):
         _refuse_counts(self.spec)
         if self.spec is not None and self.spec.metric.family == "estimator":
             raise GateUsageError("The search needs a metric of (y_true, y_pred), not a scorer.")
+
+    def check_size(self, data: Data) -> None:
+        if data.has_columns(self.over):
+            refuse_too_many_columns(searched_columns(data, self.over))
 
     def judge_subgroups(
         self, subgroups: list[Subgroup], evaluation: EvaluatedModel, context: Context

@@ -13,6 +13,7 @@ from pytest_modelgate.metrics.spec import MetricSpec
 from pytest_modelgate.results import Part
 from pytest_modelgate.utils.formatting import counted, listed
 from pytest_modelgate.utils.typing import Array
+lazy from pytest_modelgate.metrics.slice_sums import summed_scores
 
 OTHERS = "others"
 
@@ -90,9 +91,11 @@ def slice_subgroups(
         # A count is no less sure for having few rows behind it.
         small = rows < min_rows and whole.metric.family != "total"
         small = small and (is_pooled or len(which) <= max_unjudged * tested)
-        return Subgroup(name, spec, rows, _measured(whole, which, small), which, small)
+        score = None if small else summed.get(id(which))
+        return Subgroup(name, spec, rows, _measured(whole, which, small, score), which, small)
 
     named = list(slices)
+    summed = summed_scores(whole, [which for _, which in named])
     tested = sum(len(which) for _, which in named)
     subgroups = [subgroup(name, which, is_pooled=True) for name, which in named]
     small = [which for (_, which), each in zip(named, subgroups, strict=True) if each.small]
@@ -102,9 +105,11 @@ def slice_subgroups(
         yield subgroup(OTHERS, np.sort(np.concatenate(small)), is_pooled=False)
 
 
-def _measured(whole: Score, which: Array, small: bool) -> Score | GateUsageError:
+def _measured(
+    whole: Score, which: Array, small: bool, score: Score | None
+) -> Score | GateUsageError:
     try:
-        score = whole.within(which, whole.blocks.row_by_row if small else None)
+        score = score or whole.within(which, whole.blocks.row_by_row if small else None)
         # A slice that is a single group or period gets its standard error from its rows.
         return score if score.dof else score.row_by_row()
     except (UndefinedScore, ModelError) as error:

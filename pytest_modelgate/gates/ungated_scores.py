@@ -4,14 +4,14 @@ from contextlib import suppress
 
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
 from pytest_modelgate.exceptions import GateUsageError
-from pytest_modelgate.fitting.clustering import MOST_SILHOUETTE_ROWS, NOISE
 from pytest_modelgate.gates.base import Gate
 from pytest_modelgate.gates.metric_gate import MetricGate
-from pytest_modelgate.gates.ranking import place
 from pytest_modelgate.metrics.spec import MetricSpec
 from pytest_modelgate.results import EvaluationResult, Measure
 from pytest_modelgate.utils.formatting import counted
 lazy from pytest_modelgate.evaluation.comparison import ranked
+lazy from pytest_modelgate.fitting.clustering import MOST_SILHOUETTE_ROWS, NOISE
+lazy from pytest_modelgate.gates.ranking import place
 
 
 def blank_result(evaluation: EvaluatedModel) -> EvaluationResult:

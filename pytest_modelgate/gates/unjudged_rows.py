@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
-from pytest_modelgate.fitting.clustering import NOISE
 from pytest_modelgate.gates.subgroups import Subgroup
 from pytest_modelgate.metrics.builtin import METRICS, SILHOUETTES
 from pytest_modelgate.metrics.spec import MetricSpec
 from pytest_modelgate.results import Verdict
 from pytest_modelgate.tasks import dummy_constants
 from pytest_modelgate.utils.formatting import listed
+lazy from pytest_modelgate.fitting.clustering import NOISE
 
 MAX_UNJUDGED = 0.05
 

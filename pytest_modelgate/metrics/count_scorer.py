@@ -6,6 +6,7 @@ import numpy as np
 
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.metrics.confusion_counts import Counts, class_counts, ratio, row_counts
+from pytest_modelgate.metrics.one_against_rest import OneAgainstRest
 from pytest_modelgate.metrics.scorer import Scorer, has_all_classes
 from pytest_modelgate.metrics.scoring_data import ScoringData
 from pytest_modelgate.utils.typing import Array
@@ -34,6 +35,9 @@ class CountScorer(Scorer):
             raise GateUsageError("selection_rate is the share of one class. Name it with label=.")
 
     def view(self, sample: ScoringData) -> ScoringData:
+        has_labels = sample.method == "predict" and sample.chances is None
+        if self.label is not None and has_labels and sample.target.one_class_per_row:
+            return OneAgainstRest(sample, self.label)
         sample = super().view(sample)
         if not self.whole_rows:
             return sample
@@ -46,24 +50,26 @@ class CountScorer(Scorer):
         )
 
     def value(self, sample: ScoringData) -> float:
+        if self.average == "samples":
+            return float(np.average(self._row_values(sample), weights=sample.weight))
         ours = sample.chances is not None or sample.target.is_multioutput
-        if self.metric.sklearn and not ours:
+        if self.metric.sklearn and not (ours or isinstance(sample, OneAgainstRest)):
             options: dict[str, object] = {}
             if self.metric.average is None:
                 options = {"average": self.average or "binary", "zero_division": 0}
                 options |= {} if self.average else {"pos_label": self.positive}
             return self.call_sklearn(sample, sample.y_true, sample.y_pred, **options)
-        if self.average == "samples":
-            shares = ratio(*self.formula(row_counts(sample)))
-            return float(np.average(shares, weights=sample.weight))
-        values = [self._combine(class_counts(each)) for each in _outputs(sample)]
+        values = [self._combine(_counts(each)) for each in _outputs(sample)]
         return float(self._over_outputs(values)[0])
 
     def leave_out(self, sample: ScoringData, blocks: Array, count: int) -> Array:
         if not self.has_shortcut:
-            return super().leave_out(sample, blocks, count)
-        rests = (class_counts(s, blocks, count).without_each() for s in _outputs(sample))
+            return self.mean_without_each(self._row_values(sample), sample, blocks, count)
+        rests = (_counts(s, blocks, count).without_each() for s in _outputs(sample))
         return self._over_outputs([self._combine(rest) for rest in rests])
+
+    def _row_values(self, sample: ScoringData) -> Array:
+        return ratio(*self.formula(row_counts(sample)))
 
     def _over_outputs(self, values: list[Array]) -> Array:
         total = np.sum(values, axis=0)
@@ -110,7 +116,7 @@ class CountScorer(Scorer):
             return None
         if self.metric.name not in ("precision", "f1", "jaccard"):
             return reason
-        flagged = class_counts(sample).fp[0]
+        flagged = _counts(sample).fp[0]
         return (
             None if (flagged[self.positive] if self.average is None else flagged.any()) else reason
         )
@@ -124,7 +130,7 @@ class CountScorer(Scorer):
         if sample.target.is_multioutput or self.average in ("samples", "weighted"):
             return sample.effective_rows
         if self.average is None:
-            wholes = sample.effective_count(lambda each: self.formula(class_counts(each))[1])
+            wholes = sample.effective_count(lambda each: self.formula(_counts(each))[1])
             trials = float(wholes[0, self.positive])
             # With nothing flagged the precision is 0, as surely as there were positives to flag.
             unflagged = self.is_binary_precision and not trials
@@ -138,6 +144,12 @@ def balanced_trials(support: Array) -> float:
     """Where each class counts the same, the rarest one decides how much a single row can move."""
     present = support[support > 0]
     return float(len(present) * (present.min() + 1) - 1) if len(present) else 0.0
+
+
+def _counts(sample: ScoringData, cells: Array | None = None, count: int = 1) -> Counts:
+    if isinstance(sample, OneAgainstRest):
+        return sample.counts(cells, count)
+    return class_counts(sample, cells, count)
 
 
 def _outputs(sample: ScoringData) -> list[ScoringData]:

@@ -42,7 +42,7 @@ class PerRowScorer(Scorer):
         values = self._answers(self._function, sample) if self._function else self.formula(sample)
         if self._range is None:
             self._range = float(np.ptp(values)) or abs(float(values[0]))
-            self.is_binomial = bool(((values == 0) | (values == 1)).all())
+            self.is_binomial = values[0] in (0, 1) and bool(((values == 0) | (values == 1)).all())
         return replace(sample, y_pred=values, method="per_row")
 
     def _answers(self, function: MetricFunction, sample: ScoringData) -> Array:
@@ -69,13 +69,22 @@ class PerRowScorer(Scorer):
         blocks = blocks.astype(np.intp)
         terms = sample.y_pred if sample.weight is None else sample.y_pred * sample.weight
         sums, weights = (np.bincount(blocks, each, count) for each in (terms, sample.weight))
-        return np.asarray((sums.sum() - sums) / (weights.sum() - weights))
+        return means_without_each(sums, weights)
 
     def trials(self, sample: ScoringData) -> float | None:
         return sample.effective_rows if self.is_binomial or self.metric.high == 1 else None
 
     def least_error(self, sample: ScoringData) -> float:
-        return (self._range or 0) / (sample.effective_rows + 1)
+        return self.change_by_one_of(sample.effective_rows)
+
+    def change_by_one_of(self, rows: float) -> float:
+        """How far one more row could move the mean of that many."""
+        return (self._range or 0) / (rows + 1)
+
+
+def means_without_each(sums: Array, weights: Array) -> Array:
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return np.asarray((sums.sum() - sums) / (weights.sum() - weights))
 
 
 def _rows_of(values: Any) -> Iterable[Any]:

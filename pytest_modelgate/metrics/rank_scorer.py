@@ -27,6 +27,8 @@ class RankScorer(Scorer):
         return np.flatnonzero(sample.has_both_sides).tolist()
 
     def value(self, sample: ScoringData) -> float:
+        if self.average == "samples":
+            return float(np.average(self._row_values(sample), weights=sample.weight))
         classes = self._classes(sample)
         if len(classes) == 1:
             return self.call_sklearn(
@@ -37,7 +39,7 @@ class RankScorer(Scorer):
 
     def leave_out(self, sample: ScoringData, blocks: Array, count: int) -> Array:
         if not self.has_shortcut:
-            return super().leave_out(sample, blocks, count)
+            return self.mean_without_each(self._row_values(sample), sample, blocks, count)
         classes = self._classes(sample)
         if self.average == "micro":
             real = np.concatenate([sample.is_class(position) for position in classes])
@@ -56,6 +58,20 @@ class RankScorer(Scorer):
             ]
             shares = [size.sum() - size for size in sizes]
         return np.asarray(np.average(values, axis=0, weights=shares))
+
+    def _row_values(self, sample: ScoringData) -> Array:
+        """How well each row's labels are ranked. scikit-learn would loop over the rows."""
+        order = np.argsort(sample.y_pred, axis=1)[:, ::-1]
+        scores, real = (np.take_along_axis(v, order, 1) for v in (sample.y_pred, sample.y_true))
+        # Tied labels are flagged together, once the last of them is reached.
+        is_last = np.ones(scores.shape, bool)
+        is_last[:, :-1] = scores[:, :-1] != scores[:, 1:]
+        tp, fp = (np.maximum.accumulate(v.cumsum(1) * is_last, axis=1) for v in (real, 1 - real))
+        with np.errstate(invalid="ignore"):
+            values = self.formula(Counts(tp, fp, tp[:, -1:] - tp, fp[:, -1:] - fp))
+        # As in scikit-learn, a row without labels has an average precision of 0, and no AUC.
+        values = values if self.metric.name == "roc_auc" else np.nan_to_num(values)
+        return np.where(sample.weights > 0, values, 0)
 
     def _values_without_each(
         self, real: Array, scores: Array, weight: Array | None, blocks: Array, count: int

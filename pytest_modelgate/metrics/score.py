@@ -1,40 +1,40 @@
 """A score over folds, with the standard error that its rows give it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
 from pytest_modelgate.data.target_type import Target
 from pytest_modelgate.exceptions import GateUsageError, NotApplicable, UndefinedScore
 from pytest_modelgate.metrics.count_scorer import CountScorer
-from pytest_modelgate.metrics.custom_scorer import CustomScorer, useless_predictions
-from pytest_modelgate.metrics.estimator_scorer import EstimatorScorer
-from pytest_modelgate.metrics.forecast_scorers import SCORERS
-from pytest_modelgate.metrics.jackknife_blocks import Blocks
-from pytest_modelgate.metrics.mean_scorer import MeanScorer
-from pytest_modelgate.metrics.per_row_scorer import PerRowScorer
-from pytest_modelgate.metrics.query_scorer import QueryScorer
-from pytest_modelgate.metrics.rank_scorer import RankScorer
+from pytest_modelgate.metrics.jackknife_blocks import Assignment, Blocks
 from pytest_modelgate.metrics.scorer import Scorer
 from pytest_modelgate.metrics.scoring_data import ScoringData
 from pytest_modelgate.metrics.spec import MetricSpec
 from pytest_modelgate.utils.typing import Array
 from pytest_modelgate.utils.user_code import quietly
+lazy from pytest_modelgate.metrics.custom_scorer import CustomScorer, useless_predictions
+lazy from pytest_modelgate.metrics.estimator_scorer import EstimatorScorer
+lazy from pytest_modelgate.metrics.forecast_scorers import SCORERS
+lazy from pytest_modelgate.metrics.mean_scorer import MeanScorer
+lazy from pytest_modelgate.metrics.per_row_scorer import PerRowScorer
+lazy from pytest_modelgate.metrics.query_scorer import QueryScorer
+lazy from pytest_modelgate.metrics.rank_scorer import RankScorer
 
 FEWEST_ROWS_IN_FOLD = 5
-_SCORERS: dict[str, type[Scorer]] = {
-    "share": CountScorer,
-    "total": CountScorer,
-    "ranking": RankScorer,
-    "mean": MeanScorer,
-    "per_row": PerRowScorer,
-    "custom": CustomScorer,
-    "estimator": EstimatorScorer,
+# The lambdas put off importing a scorer until it is used.
+_SCORERS: dict[str, Callable[[], type[Scorer]]] = {
+    "share": lambda: CountScorer,
+    "total": lambda: CountScorer,
+    "ranking": lambda: RankScorer,
+    "mean": lambda: MeanScorer,
+    "per_row": lambda: PerRowScorer,
+    "custom": lambda: CustomScorer,
+    "estimator": lambda: EstimatorScorer,
 }
 
 
@@ -47,7 +47,7 @@ def scorer_for(spec: MetricSpec, target: Target) -> Scorer:
         raise GateUsageError(f"{spec} scores a ranking. Pass task='ranking', or leave out k=.")
     if metric.family == "mean" and metric.name in SCORERS:
         return SCORERS[metric.name](spec, target)
-    return _SCORERS[metric.family](spec, target)
+    return _SCORERS[metric.family]()(spec, target)
 
 
 class Score:
@@ -72,7 +72,7 @@ class Score:
         # A total counts each row once, however often it is tested.
         self._scale = scale or (1 / blocks.repeats if self.metric.family == "total" else 1.0)
         self.is_slice = is_slice
-        if not self.sample.weights.any():
+        if not self.sample.has_weight:
             raise NotApplicable(f"{self.label} is undefined: no test row has any weight")
         why_undefined = scorer.why_undefined_on_slice if is_slice else scorer.why_undefined
         if reason := why_undefined(self.sample):
@@ -101,7 +101,7 @@ class Score:
         if len(self.folds) == 1:
             return True
         return all(fold.stop - fold.start >= FEWEST_ROWS_IN_FOLD for fold in self.folds) and all(
-            fold.weights.any() and self.scorer.can_score_fold(fold, self.sample)
+            fold.has_weight and self.scorer.can_score_fold(fold, self.sample)
             for fold in self._fold_samples
         )
 
@@ -121,12 +121,17 @@ class Score:
         """The fold scores, if the score is their mean."""
         return [] if self.pooled or len(self.folds) == 1 else self.fold_values
 
-    def within(self, which: Array | slice, blocks: Blocks | None = None) -> Self:
+    @property
+    def described_sample(self) -> ScoringData:
+        """What a verdict reads its threshold, target and notes from."""
+        return self.sample
+
+    def within(self, which: Array | slice, blocks: Blocks | None = None) -> Score:
         """The score of some of the tested rows, taken together, at the same threshold."""
         part = self.sample.take(which)
         if blocks is None and isinstance(which, slice):
             blocks = self.blocks.of_one_fold(part.rows)
-        return type(self)(
+        return Score(
             self.scorer,
             part,
             [slice(0, len(part))],
@@ -136,16 +141,16 @@ class Score:
             scale=1 if isinstance(which, slice) else None,  # One fold holds no repeats.
         )
 
-    def of_other(self, sample: ScoringData) -> Self:
+    def of_other(self, sample: ScoringData) -> Score:
         """The score of other predictions for the same rows."""
         return self._like(self.scorer.view(sample), self.blocks)
 
-    def row_by_row(self) -> Self:
+    def row_by_row(self) -> Score:
         """The same score, with the standard error that independent rows would give it."""
         return self._like(self.sample, self.blocks.row_by_row) if self.blocks.rows_depend else self
 
-    def _like(self, sample: ScoringData, blocks: Blocks) -> Self:
-        return type(self)(
+    def _like(self, sample: ScoringData, blocks: Blocks) -> Score:
+        return Score(
             self.scorer,
             sample,
             self.folds,
@@ -188,7 +193,7 @@ class Score:
     def distinct_rows(self) -> int:
         if self.blocks.repeats == 1:
             return len(self.sample)
-        return len(np.unique(self.sample.rows))
+        return self.sample.distinct_rows
 
     @cached_property
     def trials(self) -> float | None:
@@ -208,13 +213,16 @@ class Score:
         return max(float(change), 1e-9 * abs(self.value))
 
     @cached_property
-    def _blocks(self) -> tuple[Array, int]:
-        return self.blocks.of(self.sample.rows, many=self.scorer.has_shortcut)
+    def _blocks(self) -> Assignment:
+        return self._blocks_of(self.sample)
+
+    def _blocks_of(self, sample: ScoringData) -> Assignment:
+        return self.blocks.assign(sample.rows, many=self.scorer.has_shortcut)
 
     @cached_property
     def dof(self) -> int:
         """Degrees of freedom: one less than the number of blocks that hold rows."""
-        return int(np.count_nonzero(np.bincount(self._blocks[0]))) - 1
+        return int(np.count_nonzero(self._blocks.used)) - 1
 
     @cached_property
     def deviations(self) -> dict[str, Array]:
@@ -223,7 +231,8 @@ class Score:
         A vector's length is a standard error, and the difference of two models' vectors gives the
         error of their difference. Where there are several ways, the largest counts.
         """
-        blocks, count = self._blocks
+        blocks, used = self._blocks
+        count = len(used)
         by_fold = len(self.folds) > 1 and not self.pooled
         # A user's metric may grow with the number of rows, so it is computed per fold if the
         # score is.
@@ -232,29 +241,29 @@ class Score:
         with quietly():
             if by_fold and (is_custom or self.blocks.rows_depend):
                 each = [
-                    self.scorer.leave_out(sample, blocks[fold], count)
-                    for fold, sample in zip(self.folds, self._fold_samples, strict=True)
+                    self.scorer.leave_out(sample, self._blocks_of(sample).blocks, count)
+                    for sample in self._fold_samples
                 ]
-                deviations["folds"] = _deviations(np.nanmean(each, axis=0), blocks)
+                deviations["folds"] = block_deviations(np.nanmean(each, axis=0), used)
             if not (by_fold and is_custom) or self.blocks.rows_depend:
                 values = self.scorer.leave_out(self.sample, blocks, count) * self._scale
                 if by_fold and is_custom:
                     values *= np.fmin(1, abs(self.value / np.nanmean(values)))
-                deviations["rows"] = _deviations(values, blocks)
+                deviations["rows"] = block_deviations(values, used)
             if self.scorer.spec.point and self._before_threshold is not None:
                 deviations["threshold"] = self._threshold_deviations(self._before_threshold)
         return deviations
 
     def _threshold_deviations(self, scores: ScoringData) -> Array:
         """The threshold was chosen on these rows, so it moves with them."""
-        blocks, count = self.blocks.of(scores.rows, many=False)
-        values = np.full(count, np.nan)
-        for block in np.unique(blocks):
+        blocks, used = self.blocks.assign(scores.rows, many=False)
+        values = np.full(len(used), np.nan)
+        for block in np.flatnonzero(used):
             try:
                 values[block] = self.scorer.value(self.scorer.view(scores.take(blocks != block)))
             except UndefinedScore:
                 continue
-        return _deviations(values * self._scale, blocks)
+        return block_deviations(values * self._scale, used)
 
     @cached_property
     def error(self) -> float | None:
@@ -272,8 +281,8 @@ class Score:
         return self.error
 
 
-def _deviations(left_out: Array, blocks: Array) -> Array:
-    usable = (np.bincount(blocks, minlength=len(left_out)) > 0) & np.isfinite(left_out)
+def block_deviations(left_out: Array, used: Array) -> Array:
+    usable = used & np.isfinite(left_out)
     count = int(usable.sum())
     if count < 2:
         return np.zeros(len(left_out))

@@ -22,7 +22,7 @@ class Scorer:
     always_pooled = False
     # Whether the value is successes out of trials, for which an exact interval exists.
     is_binomial = False
-    # Whether `leave_out` costs about one pass over the rows, however many blocks there are.
+    # Whether `leave_out` costs about one pass over the rows, and so can be given many blocks.
     has_shortcut = True
     # Set by the evaluation, for a user's metric that reads columns or models.
     inputs: RowInputs
@@ -72,7 +72,7 @@ class Scorer:
 
     def value_or_nan(self, sample: ScoringData) -> float:
         """The value, or NaN on failure: a metric need not work on rows that the plugin made up."""
-        if not sample.weights.any() or self.why_undefined(sample):
+        if not sample.has_weight or self.why_undefined(sample):
             return np.nan
         try:
             return self.value(sample)
@@ -106,6 +106,17 @@ class Scorer:
         for block in np.unique(blocks):
             values[block] = self.value_or_nan(sample.take(blocks != block))
         return values
+
+    def mean_without_each(
+        self, values: Array, sample: ScoringData, blocks: Array, count: int
+    ) -> Array:
+        """`leave_out` for average='samples', where each row has one of these values."""
+        means = np.full(count, np.nan)
+        for block in range(count):
+            rest = replace(sample, weight=sample.weights * (blocks != block))
+            if rest.has_weight and not self.why_undefined(rest):
+                means[block] = np.average(values, weights=rest.weight)
+        return means
 
     def trials(self, sample: ScoringData) -> float | None:
         """How many right-or-wrong outcomes the value rests on, where that has a meaning."""

@@ -8,7 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 from pytest_modelgate.data.target_type import Target
+from pytest_modelgate.utils.array_cache import ArrayCache
 from pytest_modelgate.utils.typing import Array
+
+_picked_rows = ArrayCache()
 
 
 @dataclass(frozen=True)
@@ -34,12 +37,42 @@ class ScoringData:
     def take(self, which: Array | slice) -> Self:
         return replace(
             self,
-            rows=self.rows[which],
+            rows=self._rows_at(which),
             y_true=self.y_true[which],
             y_pred=self.y_pred[which],
             weight=None if self.weight is None else self.weight[which],
             scale=None if self.scale is None else self.scale[which],
         )
+
+    def _rows_at(self, which: Array | slice) -> Array:
+        """For a shared slice the same array each time, so that its blocks are found once."""
+        rows = self.rows
+        if isinstance(which, slice) or not is_shared(which):
+            return rows[which]
+        # The entry holds `rows`, so that no other array can get its id.
+        return _picked_rows.get(which, id(rows), lambda: (rows[which], rows))[0]
+
+    @cached_property
+    def cache(self) -> ArrayCache:
+        """For what the scores of all classes share."""
+        return ArrayCache()
+
+    @cached_property
+    def has_weight(self) -> bool:
+        return bool(len(self) if self.weight is None else self.weight.any())
+
+    @cached_property
+    def distinct_rows(self) -> int:
+        return len(np.unique(self.rows))
+
+    @property
+    def distinct_positives(self) -> int:
+        """For one class against the rest: the rows of that class, each counted once."""
+        return len(np.unique(self.rows[self.y_true == 1]))
+
+    @cached_property
+    def with_squared_weights(self) -> Self:
+        return replace(self, weight=self.weights**2)
 
     @cached_property
     def weights(self) -> Array:
@@ -62,11 +95,13 @@ class ScoringData:
         sums = np.asarray(total(self), float)
         if self.weight is None:
             return sums
-        squares = np.asarray(total(replace(self, weight=self.weight**2)))
+        squares = np.asarray(total(self.with_squared_weights))
         return np.asarray(np.divide(sums**2, squares, out=np.zeros_like(sums), where=squares > 0))
 
     @cached_property
     def effective_rows(self) -> float:
+        if self.weight is None:
+            return float(len(self))
         return float(self.effective_count(lambda sample: sample.weights.sum()))
 
     @cached_property
@@ -106,6 +141,11 @@ class ScoringData:
             y_pred=self.y_pred if guessed else self.y_pred[:, index],
             chances=None if self.chances is None else self.chances[:, index],
         )
+
+
+def is_shared(which: Array) -> bool:
+    """The slices of `by=` serve many gates, and are made read-only to say so."""
+    return not which.flags.writeable
 
 
 def both_sides(scores: Array, method: str) -> Array:

@@ -14,8 +14,8 @@ from pytest_modelgate.metrics.count_scorer import CountScorer
 from pytest_modelgate.metrics.score import Score
 from pytest_modelgate.tasks import class_scores, dummy_constants
 from pytest_modelgate.tasks.dummy_scorer import Dummy, DummyScorer
-from pytest_modelgate.tasks.regression import Regression
 from pytest_modelgate.utils.typing import Array
+lazy from pytest_modelgate.tasks.regression import Regression
 
 _CLASSES_AT_EACH_END = 10
 

@@ -11,9 +11,9 @@ from pytest_modelgate.data.target_type import Target
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.tasks import dummy_constants
 from pytest_modelgate.tasks.dummy_scorer import Dummy, DummyScorer, Learner
-from pytest_modelgate.tasks.naive_forecasts import constants, naive_forecasts
 from pytest_modelgate.utils.formatting import listed, number
 from pytest_modelgate.utils.typing import Array
+lazy from pytest_modelgate.tasks.naive_forecasts import constants, naive_forecasts
 
 # A user's loss may be asymmetric, as the pinball loss is. Its best constant is then a percentile.
 _PERCENTILES = (1, 5, 10, 20, 30, 40, 60, 70, 80, 90, 95, 99)
