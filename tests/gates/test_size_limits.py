@@ -46,7 +46,7 @@ def test_a_generator_gives_the_same_folds_each_time(cv, kind):
     generator, replays = ((kind(train), kind(test)) for train, test in pairs), Replays()
     for _ in range(2):
         for replayed, pair in zip(replays.of(generator), pairs, strict=True):
-            assert all(map(np.array_equal, replayed, pair))
+            assert all(map(np.array_equal, replayed, pair, strict=True))
 
 
 def test_leave_one_out_pairs_are_kept_in_little_memory():
