@@ -36,11 +36,11 @@ class OneAgainstRest(ScoringData):
         )
 
     @property
-    def y_true(self) -> Array:  # type: ignore[override]
+    def y_true(self) -> Array:
         return self._whole.is_class(self._position).view(np.int8)
 
     @property
-    def y_pred(self) -> Array:  # type: ignore[override]
+    def y_pred(self) -> Array:
         return np.asarray(self._whole.y_pred == self._position).view(np.int8)
 
     @property
