@@ -71,7 +71,7 @@ class RankScorer(Scorer):
             values = self.formula(Counts(tp, fp, tp[:, -1:] - tp, fp[:, -1:] - fp))
         # As in scikit-learn, a row without labels has an average precision of 0, and no AUC.
         values = values if self.metric.name == "roc_auc" else np.nan_to_num(values)
-        return np.where(sample.weights > 0, values, 0)
+        return np.asarray(np.where(sample.weights > 0, values, 0))
 
     def _values_without_each(
         self, real: Array, scores: Array, weight: Array | None, blocks: Array, count: int
