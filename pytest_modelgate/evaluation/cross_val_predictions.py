@@ -9,7 +9,6 @@ import numpy as np
 from pytest_modelgate.data.dataset import Data
 from pytest_modelgate.data.folds import Split
 from pytest_modelgate.evaluation.error_hints import add_advice
-from pytest_modelgate.evaluation.perturbations import altered_rows, change_name, changed
 from pytest_modelgate.evaluation.prediction_source import PredictionSource
 from pytest_modelgate.exceptions import GateUsageError, ModelError
 from pytest_modelgate.fitting.fit_warnings import replay
@@ -23,6 +22,7 @@ from pytest_modelgate.models.estimator_factory import EstimatorFactory
 from pytest_modelgate.models.fingerprint import fingerprint
 from pytest_modelgate.utils.typing import Array
 from pytest_modelgate.utils.user_code import wrap_user_errors
+lazy from pytest_modelgate.evaluation.perturbations import altered_rows, change_name, changed
 
 
 class CrossValidator:

@@ -8,12 +8,6 @@ import numpy as np
 
 from pytest_modelgate.data import containers
 from pytest_modelgate.data.dataset import Data
-from pytest_modelgate.evaluation.perturbations import (
-    altered_rows,
-    change_name,
-    changed,
-    moves_columns,
-)
 from pytest_modelgate.evaluation.prediction_source import PredictionSource
 from pytest_modelgate.exceptions import GateUsageError, ModelError
 from pytest_modelgate.fitting import outputs
@@ -25,6 +19,12 @@ from pytest_modelgate.models.model_snapshot import ModelSnapshot
 from pytest_modelgate.models.registry import adapter_for
 from pytest_modelgate.utils.typing import Array
 from pytest_modelgate.utils.user_code import quietly, seeded
+lazy from pytest_modelgate.evaluation.perturbations import (
+    altered_rows,
+    change_name,
+    changed,
+    moves_columns,
+)
 
 _CHECKED_ROWS, _CHECKED_TEXTS = 500, 5
 

@@ -4,9 +4,9 @@ from typing import Any
 
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.fitting.required_outputs import RowSet
-from pytest_modelgate.metrics.ranked_lists import RankedLists
 from pytest_modelgate.models.registry import adapter_for
 from pytest_modelgate.utils.typing import Array
+lazy from pytest_modelgate.metrics.ranked_lists import RankedLists
 
 
 class PredictionSource:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from pytest_modelgate.data.dataset import Data
-from pytest_modelgate.evaluation.holdout_predictions import required_training_rows
 from pytest_modelgate.evaluation.prediction_source import PredictionSource
 from pytest_modelgate.fitting.required_outputs import RowSet
 from pytest_modelgate.metrics.row_inputs import RowInputs
+lazy from pytest_modelgate.evaluation.holdout_predictions import required_training_rows
 
 
 def inputs_for(

@@ -16,7 +16,6 @@ from typing import Any
 import joblib
 import numpy as np
 import pandas as pd
-from sklearn.feature_selection import SelectorMixin
 
 from pytest_modelgate.data import targets
 from pytest_modelgate.data.containers import PANDAS, is_from, row_count, take
@@ -30,6 +29,7 @@ from pytest_modelgate.models.fold_params import for_rows
 from pytest_modelgate.models.reachable_objects import defines, reachable
 from pytest_modelgate.models.registry import adapter_for
 from pytest_modelgate.models.torch_modules import is_module
+from pytest_modelgate.utils.loaded_classes import is_selector
 from pytest_modelgate.utils.typing import Array
 from pytest_modelgate.utils.user_code import quietly, seeded
 
@@ -76,7 +76,7 @@ def refusing_trained(name: str, factory: EstimatorFactory, inputs: Inputs) -> It
 def _refuse_trained(name: str, model: Any, parts: list[Any], fault: str) -> None:
     for part in filter(_is_trained, parts):
         role = getattr(introspection.tags(part), "estimator_type", "")
-        transforms = role in _UNSUPERVISED or isinstance(part, SelectorMixin)
+        transforms = role in _UNSUPERVISED or is_selector(part)
         if not transforms or _predicts_for(model, part):
             kind = type(part).__name__
             which = name if kind == name else f"The {kind} in {name}"

@@ -9,9 +9,7 @@ from pytest_modelgate.exceptions import GateUsageError, UndefinedScore
 from pytest_modelgate.gates.base import Context, LimitCheck
 from pytest_modelgate.gates.margin_of_error_caps import cap_margin_of_error
 from pytest_modelgate.gates.metric_gate import MetricGate, require_can_fail
-from pytest_modelgate.gates.no_regression import check_entry, positive_class_suffix
 from pytest_modelgate.gates.subgroups import Subgroup
-from pytest_modelgate.gates.training_noise import average_over_seeds
 from pytest_modelgate.metrics.builtin import METRICS
 from pytest_modelgate.metrics.score import Score
 from pytest_modelgate.metrics.uncertainty import (
@@ -29,6 +27,8 @@ from pytest_modelgate.utils.formatting import counted, number
 from pytest_modelgate.utils.user_code import quietly
 lazy from pytest_modelgate.analysis.largest_losses import fold_scores, worst_folds, worst_slices
 lazy from pytest_modelgate.evaluation import baselines
+lazy from pytest_modelgate.gates.no_regression import check_entry, positive_class_suffix
+lazy from pytest_modelgate.gates.training_noise import average_over_seeds
 
 
 class _AgainstBaseline(MetricGate):

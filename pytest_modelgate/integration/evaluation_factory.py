@@ -1,24 +1,26 @@
 """Making evaluations inside a pytest run: the markers in force, and what the gates will need."""
 
-import itertools
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import pytest
 
 from pytest_modelgate import options
+from pytest_modelgate.data.packed_folds import Replays
 from pytest_modelgate.data.settings import Settings
-from pytest_modelgate.evaluation import baselines
 from pytest_modelgate.evaluation.call import Call
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.fitting.required_outputs import Output, RequiredOutputs
+from pytest_modelgate.gates.run_gates import check_sizes
 from pytest_modelgate.integration.evaluation_settings import EvaluationSettings, resolved
 from pytest_modelgate.integration.fitter_setup import fitter_for
 from pytest_modelgate.integration.markers import Marks, Node, settings_of
+lazy from pytest_modelgate.evaluation import baselines
 
 
 @dataclass
@@ -44,7 +46,7 @@ class EvaluationFactory:
         self._elsewhere: tuple[Output, ...] = ()
         self._callers: list[Caller] = []
         self.fixture_inputs: dict[str, frozenset[str]] = {}
-        self._splits: dict[Iterator[Any], Iterator[Any]] = {}
+        self._replays = Replays()
 
     def plan(self) -> None:
         """Once all marks are read: a fit that several tests may share serves them all."""
@@ -90,10 +92,12 @@ class EvaluationFactory:
             required = replace(
                 needs, optional=self._elsewhere, open_ended=caller.open_ended, every_output=pictured
             )
-            return call.evaluate(
-                replace(settings, cv=self._replayed(settings.cv)), self._fitter, required
-            )
+            replayed = replace(settings, cv=self._replays.of(settings.cv))
+            return call.evaluate(replayed, self._fitter, required, partial(check_sizes, gates))
 
+        # One test's gates must not break a fixture that others share.
+        own = [] if caller.fixture else self._marks_for(caller)
+        gates = [gate for marks in own for gate in marks.gates]
         needs = RequiredOutputs.union(marks.needs for marks in self._marks_for(caller))
         plain = _on_test_rows(needs)
         if not caller.fixture or plain == needs:
@@ -102,14 +106,6 @@ class EvaluationFactory:
         with suppress(GateUsageError):
             return attempt(needs)
         return attempt(plain)
-
-    def _replayed(self, cv: Any) -> Any:
-        """A generator on a marker serves many tests, and each must get all its folds."""
-        if not isinstance(cv, Iterator):
-            return cv
-        if cv not in self._splits:
-            (self._splits[cv],) = itertools.tee(cv, 1)
-        return itertools.tee(self._splits[cv], 1)[0]
 
     def _marks_for(self, caller: Caller) -> list[Marks]:
         """Those of the tests that may judge what it makes."""

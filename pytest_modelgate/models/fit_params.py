@@ -4,7 +4,6 @@ import inspect
 from typing import Any
 
 import sklearn
-from sklearn.calibration import CalibratedClassifierCV
 from sklearn.metrics import get_scorer
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
@@ -12,6 +11,7 @@ from sklearn.utils.validation import has_fit_parameter
 from pytest_modelgate.data.folds import uses_groups
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.models.introspection import last_step, parts_of
+from pytest_modelgate.utils.loaded_classes import is_calibrated
 from pytest_modelgate.utils.typing import Array
 
 _WEIGHT = "sample_weight"
@@ -55,7 +55,7 @@ def last_step_prefix(model: Any) -> str:
 
 def _wrapped(model: Any) -> Any:
     """The model to which this one's `fit` hands the weights on, if any."""
-    hands_on = isinstance(model, CalibratedClassifierCV) or (
+    hands_on = is_calibrated(model) or (
         not has_fit_parameter(model, _WEIGHT)
         and inspect.getfullargspec(inspect.unwrap(model.fit)).varkw
     )
@@ -86,7 +86,7 @@ def _needs_routing(model: Any) -> bool:
     last = last_step(model)
     if (inner := _wrapped(last)) is None:
         return False
-    uses_them = hasattr(last, "scoring") or isinstance(last, CalibratedClassifierCV)
+    uses_them = hasattr(last, "scoring") or is_calibrated(last)
     return (uses_them and _weight_keyword(inner) != _WEIGHT) or _needs_routing(inner)
 
 

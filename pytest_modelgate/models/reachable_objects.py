@@ -10,9 +10,8 @@ from itertools import islice
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
-from sklearn.feature_selection import SelectorMixin
-
 from pytest_modelgate.data.containers import is_from
+from pytest_modelgate.utils.loaded_classes import is_selector
 
 # A longer collection is data, and its first items stand for the rest.
 _MAX_ITEMS = 200
@@ -54,7 +53,7 @@ def _leads_to(value: Any) -> Iterable[Any]:
             return _named_by(value)
         case type():
             return [*vars(value).values(), *value.__bases__] if _is_own(value.__module__) else ()
-        case ModuleType() | SelectorMixin():  # A selector only passes on columns.
+        case _ if isinstance(value, ModuleType) or is_selector(value):  # It only picks columns.
             return ()
     if defines(value, "cache_info"):
         return [each for each in gc.get_referents(value) if type(each) in (dict, FunctionType)]

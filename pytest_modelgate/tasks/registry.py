@@ -8,13 +8,13 @@ from pytest_modelgate.data.containers import column_names
 from pytest_modelgate.data.target_type import Target, TargetReader
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.tasks.classification import Binary, Multiclass
-from pytest_modelgate.tasks.interval import Interval
-from pytest_modelgate.tasks.multilabel import Multilabel
-from pytest_modelgate.tasks.multioutput import Multioutput
-from pytest_modelgate.tasks.ranking import Ranking
-from pytest_modelgate.tasks.regression import Regression
-from pytest_modelgate.tasks.text import Text
 from pytest_modelgate.utils.typing import Array
+lazy from pytest_modelgate.tasks.interval import Interval
+lazy from pytest_modelgate.tasks.multilabel import Multilabel
+lazy from pytest_modelgate.tasks.multioutput import Multioutput
+lazy from pytest_modelgate.tasks.ranking import Ranking
+lazy from pytest_modelgate.tasks.regression import Regression
+lazy from pytest_modelgate.tasks.text import Text
 
 
 def _read_classification(y: Any, values: Array, other_labels: Iterable[Array]) -> Target:
@@ -29,12 +29,13 @@ def _read_classification(y: Any, values: Array, other_labels: Iterable[Array]) -
 
 
 # Clustering is not listed, because only `modelgate.cluster` can ask for it.
+# The lambdas put off importing a task until it is used.
 TASKS: dict[str, TargetReader] = {
     "classification": _read_classification,
-    "regression": Regression.read,
-    "text": Text.read,
-    "ranking": Ranking.read,
-    "interval": Interval.read,
+    "regression": lambda *given: Regression.read(*given),
+    "text": lambda *given: Text.read(*given),
+    "ranking": lambda *given: Ranking.read(*given),
+    "interval": lambda *given: Interval.read(*given),
 }
 
 
