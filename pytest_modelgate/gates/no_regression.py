@@ -132,6 +132,9 @@ def check_entry(
             allowances = record_entry.allowances(recorded, now, subgroup)
         checks = [_capped(each, subgroup, evaluation, now) for each in allowances]
         check = min(checks, key=lambda each: (each.holds, each.margin))
+        if check.holds and now.score == recorded.score:
+            # Against the mean over seeds, an unchanged model would seem to have moved.
+            check.reference, check.notes[0] = check.value, f"record: {number(check.value)}"
     if not check.holds and mode == "accept":
         check.excused = True
         check.notes.append("the drop is accepted")
