@@ -13,6 +13,7 @@ FLAGS = {
     "--modelgate-accept": "as --modelgate-update, and lower the entries that have dropped",
     "--modelgate-prune": "drop the record's entries for tests and gates that no longer exist",
     "--modelgate-no-cache": "fit everything afresh, and store nothing",
+    "--modelgate-quick": "stop fitting folds once every gate's verdict is beyond doubt",
 }
 # Name: (type, default, help).
 INI = {
@@ -44,7 +45,12 @@ def add_to(parser: pytest.Parser) -> None:
         parser.addini(name, f"{text} (default: {default})", kind, default)  # type: ignore[arg-type]
 
 
-def check_ini(config: pytest.Config) -> None:
+def check(config: pytest.Config) -> None:
+    _check_ini(config)
+    _check_flags(config)
+
+
+def _check_ini(config: pytest.Config) -> None:
     rules: dict[str, tuple[Callable[[Any], object], str]] = {
         "modelgate_cv": (
             lambda cv: 0 < cv < 1 or (isinstance(cv, int) and cv >= 2),
@@ -63,6 +69,14 @@ def check_ini(config: pytest.Config) -> None:
             valid = False
         if not valid:
             raise pytest.UsageError(f"{name} must be {expected}.")
+
+
+def _check_flags(config: pytest.Config) -> None:
+    if config.getoption("modelgate_quick") and changes_record(config):
+        raise pytest.UsageError(
+            "--modelgate-quick leaves out folds, so it cannot be used with --modelgate-update, "
+            "--modelgate-accept or --modelgate-prune. Run those without it."
+        )
 
 
 def is_worker(config: pytest.Config) -> bool:

@@ -46,53 +46,72 @@ class CrossValidator:
         return self._names[row_set]
 
     def fit(
-        self, factories: dict[str, EstimatorFactory], required: RequiredOutputs
+        self,
+        factories: dict[str, EstimatorFactory],
+        required: RequiredOutputs,
+        count: int | None = None,
     ) -> list[CrossValPredictions]:
-        target = self.inputs.target
+        """On all the folds, or on the first `count`."""
         if self._excluded:
             for factory in factories.values():
                 factory.exclude(self._excluded)
-        outputs = methods_for(required.outputs, target) or [("test", LABELS)]
-        if not target.is_supervised:
-            outputs = [("test", LABELS)]
+        fits = self.fit_folds(factories, required, range(len(self.folds))[:count])
+        return [CrossValPredictions(n, factories[n], self, fits[n], required) for n in factories]
+
+    def outputs_for(self, required: RequiredOutputs) -> list[tuple[RowSet, tuple[str, ...]]]:
+        target = self.inputs.target
+        outputs = methods_for(required.outputs, target) if target.is_supervised else []
+        return outputs or [("test", LABELS)]
+
+    def fit_folds(
+        self, factories: dict[str, EstimatorFactory], required: RequiredOutputs, which: range
+    ) -> dict[str, list[FitResult]]:
         # Plain names and methods, so that a job can be sent to another process.
-        named = tuple((self.name_of(row_set), methods) for row_set, methods in outputs)
-        optional = tuple(methods_for(required.optional, target))
+        named = tuple((self.name_of(rows), methods) for rows, methods in self.outputs_for(required))
+        optional = tuple(methods_for(required.optional, self.inputs.target))
         required = replace(required, outputs=named, optional=optional)
         try:
-            fits = self.fitter.fit(factories, self.inputs, self.folds, required)
+            return self.fitter.fit(factories, self.inputs, self.folds, required, which)
         except ModelError as error:
             if self._excluded:
                 add_advice(error, self._excluded.explanation)
             raise
-        sources = [
-            CrossValPredictions(name, factories[name], self, fits[name]) for name in factories
-        ]
-        for source in sources:
-            source.collect(outputs)
-        return sources
 
 
 class CrossValPredictions(PredictionSource):
     kind = "cross-validation"
 
     def __init__(
-        self, name: str, factory: EstimatorFactory, cv: CrossValidator, fits: list[FitResult]
+        self,
+        name: str,
+        factory: EstimatorFactory,
+        cv: CrossValidator,
+        fits: list[FitResult],
+        required: RequiredOutputs,
     ) -> None:
         super().__init__(name, {})
-        self.factory, self._cv, self._fits = factory, cv, fits
+        self.factory, self._cv, self._fits, self._required = factory, cv, fits, required
         self.offers = tuple(m for m in fits[0].offers if all(m in fit.offers for fit in fits))
         self.why_no_scores = why_no_scores(factory.example, cv.inputs.target)
         self.fits, self.reused = len(fits), sum(fit.reused for fit in fits)
         if not cv.inputs.target.is_supervised:
             self.kind = "clustering"
-
-    def collect(self, outputs: list[tuple[RowSet, tuple[str, ...]]]) -> None:
-        """Gather these outputs, and raise their warnings and those of the fits."""
         self._replay("fit")
-        for row_set, methods in outputs:
+        for row_set, methods in cv.outputs_for(required):
             if method := first_offered(methods, self.offers):
                 self.output(row_set, method)
+
+    def extended(self, count: int) -> CrossValPredictions:
+        """With further folds, up to this many in all."""
+        which, required = range(len(self._fits), count), self._required
+        fits = (
+            self._fits + self._cv.fit_folds({self.name: self.factory}, required, which)[self.name]
+        )
+        return CrossValPredictions(self.name, self.factory, self._cv, fits, required)
+
+    @property
+    def reused_by_key(self) -> bool:
+        return bool(self.reused and self.factory.declared_key)
 
     def _replay(self, name: str) -> None:
         for at, fit in enumerate(self._fits):
@@ -114,7 +133,11 @@ class CrossValPredictions(PredictionSource):
             cv.fitter.add_output(self.name, self.factory, cv.inputs, cv.folds, self._fits, required)
             self.reused = sum(fit.reused for fit in self._fits)
         self._replay(name)
-        return np.concatenate([fit.outputs.pop(name) for fit in self._fits])
+        joined = np.concatenate([fit.outputs[name] for fit in self._fits])
+        if not self._required.quick:  # Otherwise they may be joined with more folds.
+            for fit in self._fits:
+                del fit.outputs[name]
+        return joined
 
     def variant(self, row_set: RowSet) -> tuple[Any, Any]:
         inputs = self._cv.inputs

@@ -24,6 +24,7 @@ from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.fitting.fitter import Fitter
 from pytest_modelgate.fitting.one_output import RawOutput
 from pytest_modelgate.fitting.required_outputs import RequiredOutputs
+from pytest_modelgate.fitting.saved_outputs import SavedOutputs
 from pytest_modelgate.models.column_order import training_columns
 from pytest_modelgate.models.introspection import finds_outliers, is_function, last_step, name_of
 from pytest_modelgate.models.registry import adapter_for, is_fitted
@@ -61,11 +62,13 @@ def holdout(
     if train is not None:
         train = labelled_rows(model, *train)
 
+    saved = SavedOutputs(model, settings.cache_key, fitter)
+
     @cache
     def output() -> RawOutput:
         columns = training_columns(name, model, X, train and train[0])
         with seeded(fitter.seed):
-            return RawOutput(model, containers.with_columns(X, columns), name)
+            return RawOutput(model, containers.with_columns(X, columns), name, saved.get)
 
     if values is None:
         target = output_targets.unlabelled_target(model, output(), settings)
@@ -88,7 +91,7 @@ def holdout(
     with minding_one_hot(data.y_true if values is None else values):
         is_asked = adapter_for(model).has_one_output or output.cache_info().currsize
         outputs = output().read(data.target, data.y_true.shape[1:]) if is_asked else {}
-        source = HoldoutPredictions(name, model, data, fitter.seed, required, outputs)
+        source = HoldoutPredictions(name, model, data, fitter.seed, required, outputs, saved)
     return EvaluatedModel(source, data, folds.all_rows(data, "holdout"), fitter, settings.name)
 
 

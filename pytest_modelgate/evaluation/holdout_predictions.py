@@ -13,6 +13,7 @@ from pytest_modelgate.exceptions import GateUsageError, ModelError
 from pytest_modelgate.fitting import outputs
 from pytest_modelgate.fitting.one_output import outputs_of
 from pytest_modelgate.fitting.required_outputs import RequiredOutputs, RowSet, methods_for
+from pytest_modelgate.fitting.saved_outputs import SavedOutputs
 from pytest_modelgate.metrics.builtin import LABELS
 from pytest_modelgate.models.column_order import training_columns
 from pytest_modelgate.models.model_snapshot import ModelSnapshot
@@ -40,9 +41,10 @@ class HoldoutPredictions(PredictionSource):
         seed: int,
         required: RequiredOutputs,
         known: dict[str, Array],
+        saved: SavedOutputs,
     ) -> None:
         super().__init__(name, known)
-        self._model, self._data, self._seed = model, data, seed
+        self._model, self._data, self._seed, self._saved = model, data, seed, saved
         if not adapter_for(model).has_one_output:
             self.offers = outputs.offered(model, data.target)
         self.why_no_scores = outputs.why_no_scores(model, data.target)
@@ -63,6 +65,10 @@ class HoldoutPredictions(PredictionSource):
         needed = required.model
         self._snapshot = ModelSnapshot(model, copied=needed or required.open_ended, measured=needed)
 
+    @property
+    def reused_by_key(self) -> bool:
+        return self._saved.any_reused
+
     def _compute(self, row_set: RowSet, method: str) -> Array:
         where = self.name
         if row_set == "train":
@@ -73,7 +79,11 @@ class HoldoutPredictions(PredictionSource):
             (before, X), where = self.variant(row_set), f"{where}, under {change_name(row_set)}"
             # If the change itself reorders the columns, that order is what the gate tests.
             X = X if moves_columns(before, X) else self.as_learnt(X)
-        found = self._ask(self.fitted_model(), method, X, where)
+        target = self._data.target
+        read_as = [target.task, target.classes, target.positive, self._data.y_true.shape[1:]]
+        found = self._saved.get(
+            [X, method, read_as], lambda: self._ask(self.fitted_model(), method, X, where)
+        )
         self._outputs |= {(row_set, each): output for each, output in found.items()}
         return found[method]
 

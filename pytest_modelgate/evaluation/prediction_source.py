@@ -26,6 +26,11 @@ class PredictionSource:
             ("test", method): values for method, values in outputs.items()
         }
 
+    @property
+    def reused_by_key(self) -> bool:
+        """Whether some outputs came from the cache on the strength of a `cache_key`."""
+        return False
+
     def has(self, method: str) -> bool:
         """Whether this output for the test rows has been computed already."""
         return ("test", method) in self._outputs

@@ -4,8 +4,8 @@ import hashlib
 import io
 import json
 import os
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -13,18 +13,32 @@ import numpy as np
 
 from pytest_modelgate.fitting.job import FitResult
 from pytest_modelgate.utils.atomic_write import replace_file
+from pytest_modelgate.utils.file_lock import locked_folder
+from pytest_modelgate.utils.typing import Array
 
 _CHECKSUM_BYTES = 32
+_JSON_TYPES = frozenset({str, int, float, bool, type(None)})
 
 
 class FitCache:
-    def __init__(self, find_folder: Callable[[], Path], max_bytes: int) -> None:
+    def __init__(self, find_folder: Callable[[], Path], max_bytes: int, is_shared: bool) -> None:
         self._find_folder, self._max_bytes = find_folder, max_bytes
+        self._is_shared = is_shared
         self._written = 0
 
     @cached_property
     def _folder(self) -> Path:
         return self._find_folder()
+
+    @contextmanager
+    def taking_turns(self, keys: list[str]) -> Iterator[None]:
+        """Waits for any other xdist worker that is fitting one of these, to reuse its fits."""
+        with ExitStack() as stack:
+            # In one order, so that no two wait for each other. Short names keep the locks few.
+            for name in sorted({key[:3] for key in keys}) if self._is_shared else ():
+                with suppress(OSError):
+                    stack.enter_context(locked_folder(self._folder / "locks" / name))
+            yield
 
     def get(self, key: str) -> FitResult | None:
         try:
@@ -37,22 +51,27 @@ class FitCache:
         with suppress(OSError):
             os.utime(self._folder / key)
         stream = io.BytesIO(body)
-        offers, names, raised = json.loads(stream.readline())
-        outputs = {name: np.load(stream, allow_pickle=False) for name in names}
+        offers, texts, raised = json.loads(stream.readline())
+        outputs = {
+            name: np.load(stream, allow_pickle=False) if text is None else np.array(text, object)
+            for name, text in texts.items()
+        }
         return FitResult(tuple(offers), outputs, raised, key=key, reused=True)
 
     def put(self, key: str, fit: FitResult) -> None:
         """Adds to what earlier fits under this key gave."""
         earlier = self.get(key) or FitResult(())
         outputs, raised = earlier.outputs | fit.outputs, earlier.raised | fit.raised
-        if any(values.dtype.hasobject for values in outputs.values()):  # It would need a pickle.
+        if any(map(_needs_a_pickle, outputs.values())):
             return
         if sum(values.nbytes for values in outputs.values()) > self._max_bytes / 4:
             return
         stream = io.BytesIO()
-        stream.write(json.dumps([fit.offers, list(outputs), raised]).encode() + b"\n")
+        texts = {n: each.tolist() if each.dtype.hasobject else None for n, each in outputs.items()}
+        stream.write(json.dumps([fit.offers, texts, raised]).encode() + b"\n")
         for values in outputs.values():
-            np.save(stream, values, allow_pickle=False)
+            if not values.dtype.hasobject:
+                np.save(stream, values, allow_pickle=False)
         body = stream.getvalue()
         with suppress(OSError):
             replace_file(self._folder / key, _checksum(key, body) + body)
@@ -76,6 +95,10 @@ class FitCache:
             if size > self._max_bytes:
                 with suppress(OSError):
                     path.unlink()
+
+
+def _needs_a_pickle(values: Array) -> bool:
+    return values.dtype.hasobject and not _JSON_TYPES.issuperset(map(type, values.flat))
 
 
 def _checksum(key: str, body: bytes) -> bytes:

@@ -1,5 +1,6 @@
 """One fold's share of the data, on its way through the steps of a pipeline."""
 
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -16,10 +17,12 @@ from pytest_modelgate.data.folds import Fold
 from pytest_modelgate.data.target_type import Target
 from pytest_modelgate.fitting.fit_warnings import RecordedWarning, recorded
 from pytest_modelgate.fitting.pipeline_steps import Step
+from pytest_modelgate.models.boosters import one_thread_each
 from pytest_modelgate.models.reachable_objects import reachable
 from pytest_modelgate.utils.typing import Array
 from pytest_modelgate.utils.user_code import seeded, wrap_user_errors
 
+_JOBLIB_CORES = "LOKY_MAX_CPU_COUNT"
 # The modules that search for neighbours or run k-means.
 _DEPENDS_ON_THREADS = re.compile(
     r"sklearn\.(neighbors|cluster|mixture|manifold|semi_supervised|preprocessing\._discretization)"
@@ -84,6 +87,8 @@ class FitContext:
                 stack.enter_context(recorded(raised, on_thread=on_thread))
             if (can.cache_key or can.is_thread_safe) and not on_thread:
                 stack.enter_context(one_blas_thread())
+            if can.cache_key:
+                stack.enter_context(one_thread_each(step.model))
             stack.enter_context(same_on_any_cores(step.model))
             yield
 
@@ -105,6 +110,19 @@ def same_on_any_cores(model: Any) -> Any:
             if _DEPENDS_ON_THREADS.match(str(kind.__module__)):
                 return thread_pools().limit(limits=1, user_api="openmp")
     return nullcontext()
+
+
+@contextmanager
+def at_most_cores(cores: int) -> Iterator[None]:
+    """LightGBM ignores the limit on OpenMP, and asks joblib how many cores there are."""
+    before = os.environ.get(_JOBLIB_CORES)
+    os.environ[_JOBLIB_CORES] = str(cores)
+    try:
+        with thread_pools().limit(limits=cores):
+            yield
+    finally:
+        del os.environ[_JOBLIB_CORES]
+        os.environ.update({_JOBLIB_CORES: before} if before else {})
 
 
 def one_blas_thread() -> Any:

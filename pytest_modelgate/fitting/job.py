@@ -35,6 +35,8 @@ class FitResult:
     model: Any = None
     key: str | None = None
     reused: bool = False
+    # The model's, in bytes, if other tests may share it.
+    size: int | None = None
 
     def missing(self, wanted: Iterable[Output], target: Target) -> list[tuple[str, str]]:
         picks = dict.fromkeys(
@@ -56,6 +58,8 @@ class Job:
     required: RequiredOutputs
     # A fitted model of up to this many bytes is kept. A larger one computes every output instead.
     keep_bytes: float
+    # One of up to this many is kept for other tests.
+    share_bytes: float = 0
     cores: int = 1
     # Further keywords for `fit`.
     params: dict[str, Any] = field(default_factory=dict)
@@ -109,9 +113,14 @@ def _run(job: Job, inputs: Inputs) -> FitResult:
         fit.offers, fit.outputs = tuple(found), {f"test:{m}": each for m, each in found.items()}
     whole = Pipeline([*data.fitted_steps, (step.name, model)]) if data.fitted_steps else model
     add_outputs(fit, step, data, job.required.outputs, inputs, job.context)
-    if job.keep_bytes and _is_within(whole, job.keep_bytes):
-        fit.model = whole
-    for output in outputs.EVERY if job.keep_bytes and fit.model is None else job.required.optional:
+    size = _size(whole, job)
+    is_kept = bool(job.keep_bytes) and (size is None or size <= job.keep_bytes)
+    fit.size = size if size and size <= job.share_bytes else None
+    fit.model = whole if is_kept or fit.size else None
+    for output in (
+        *(outputs.EVERY if job.keep_bytes and not is_kept else ()),
+        *job.required.optional,
+    ):
         with suppress(ModelError):
             add_outputs(fit, step, data, [output], inputs, job.context)
     return fit
@@ -146,8 +155,10 @@ def add_outputs(
         fit.outputs |= {f"{rows}:{each}": output for each, output in found.items()}
 
 
-def _is_within(model: Any, size: float) -> bool:
+def _size(model: Any, job: Job) -> int | None:
+    """Counted only as far as it decides whether the model is kept."""
+    limits = [each for each in (job.keep_bytes, job.share_bytes) if 0 < each < float("inf")]
     try:
-        return size == float("inf") or adapter_for(model).size(size) <= size
-    except Exception:  # A model that cannot be measured is kept.
-        return True
+        return adapter_for(model).size(max(limits)) if limits else None
+    except Exception:  # A model that cannot be measured is kept, though not for other tests.
+        return None

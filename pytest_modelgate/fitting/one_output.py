@@ -1,6 +1,6 @@
 """Reading a model that has no methods to choose from: it gives labels, numbers or class scores."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -20,21 +20,30 @@ from pytest_modelgate.utils.user_code import wrap_user_errors
 
 _NAME = "its output"
 
+# Gives the answer to a question, from the cache or else by calling the function.
+type Recall = Callable[[object, Callable[[], dict[str, Array]]], dict[str, Array]]
+
 
 class RawOutput:
     """What a model's `predict`, or a call of the model, gives for these rows."""
 
-    def __init__(self, model: Any, X: Any, where: str) -> None:
+    def __init__(
+        self, model: Any, X: Any, where: str, recall: Recall = lambda _, ask: ask()
+    ) -> None:
+        self._what, self._are_logits = f"{where}: predict", adapter_for(model).gives_logits
+        found = recall(X, lambda: self._ask(model, X))
+        self.values, self._names = found["values"], found["names"].tolist()
+
+    def _ask(self, model: Any, X: Any) -> dict[str, Array]:
         adapter = adapter_for(model)
-        self._what, self._are_logits = f"{where}: predict", adapter.gives_logits
         with wrap_user_errors(self._what):
             raw = adapter.predict(adapter.protected(X))
-        self._names = containers.column_names(raw) if hasattr(raw, "columns") else []
+        names = containers.column_names(raw) if hasattr(raw, "columns") else []
         with self.blaming_the_model():
             raw = without_tensors(_NAME, list(raw) if isinstance(raw, Iterator) else raw)
             # By position, since a model may well number its rows anew.
             containers.check_lengths({"X": X, _NAME: raw})
-            self.values = targets.plain(_NAME, raw)
+            return {"values": targets.plain(_NAME, raw), "names": np.fromiter(names, object)}
 
     @contextmanager
     def blaming_the_model(self) -> Iterator[None]:

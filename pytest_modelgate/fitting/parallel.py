@@ -4,9 +4,10 @@ import pickle
 import random
 import time
 from collections.abc import Callable, Generator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from types import ModuleType
-from typing import Any
+from typing import Any, Self
 
 import joblib
 import numpy as np
@@ -15,7 +16,7 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.fitting.fit_warnings import recorded_by_thread
-from pytest_modelgate.fitting.fold_data import Inputs, one_blas_thread, thread_pools
+from pytest_modelgate.fitting.fold_data import Inputs, at_most_cores, one_blas_thread, thread_pools
 from pytest_modelgate.fitting.job import FitResult, Job, run_job
 from pytest_modelgate.utils.user_code import seeded
 lazy from pytest_modelgate.fitting import worker_processes
@@ -29,6 +30,17 @@ _SLOW_FIT_SECONDS = 0.25
 _TRUSTED_WARNINGS = {"ConvergenceWarning", "FutureWarning", "UserWarning"}
 
 type Done = Generator[tuple[Job, FitResult]]
+
+
+@dataclass
+class Pace:
+    """Whether the fits of an evaluation are slow enough to be worth threads."""
+
+    is_slow: bool
+
+    @classmethod
+    def of(cls, inputs: Inputs) -> Self:
+        return cls(bool(np.prod(getattr(inputs.X, "shape", 0)) >= _LARGE_DATA))
 
 
 @dataclass(frozen=True)
@@ -50,14 +62,14 @@ class Workers:
         """Whether the user has pointed joblib at other processes or machines."""
         return not getattr(get_active_backend(prefer="threads")[0], "supports_sharedmem", False)
 
-    def run(self, jobs: list[Job], inputs: Inputs) -> Done:
+    def run(self, jobs: list[Job], inputs: Inputs, pace: Pace) -> Done:
         if self.backend_is_set:
             yield from self._elsewhere(jobs, inputs, n_jobs=get_active_backend()[1] or -1)
             return
         # User code may count on this process's state, so it goes to others only if the user asks.
         alone = [job for job in jobs if not job.is_thread_safe]
         own = [job for job in alone if any(s.capabilities.uses_processes for s in job.steps)]
-        yield from self._thread_safe([job for job in jobs if job.is_thread_safe], inputs)
+        yield from self._thread_safe([job for job in jobs if job.is_thread_safe], inputs, pace)
         yield from self._here([job for job in alone if job not in own], inputs)
         if self.jobs is not None and self.cores > 1 and len(own) > 1:
             yield from self._elsewhere(own, inputs, n_jobs=self.cores, backend="loky")
@@ -67,17 +79,16 @@ class Workers:
     def _here(self, jobs: list[Job], inputs: Inputs) -> Done:
         limited = self.neighbours > 1 or self.jobs is not None
         for job in jobs:
-            with thread_pools().limit(limits=self.cores if limited else None):
+            with at_most_cores(self.cores) if limited else nullcontext():
                 fit = run_job(job, inputs)
             job.steps.clear()  # They may be fitted now, and large.
             yield job, fit
 
-    def _thread_safe(self, waiting: list[Job], inputs: Inputs) -> Done:
-        slow = np.prod(getattr(inputs.X, "shape", 0)) >= _LARGE_DATA
-        while waiting and not (slow and self.cores > 1):
+    def _thread_safe(self, waiting: list[Job], inputs: Inputs, pace: Pace) -> Done:
+        while waiting and not (pace.is_slow and self.cores > 1):
             start = time.perf_counter()
             yield from self._here([waiting.pop(0)], inputs)
-            slow = time.perf_counter() - start > _SLOW_FIT_SECONDS
+            pace.is_slow = time.perf_counter() - start > _SLOW_FIT_SECONDS
         if waiting:
             needs_refit = yield from self._on_threads(waiting, inputs)
             yield from self._here(needs_refit, inputs)

@@ -1,23 +1,16 @@
 """A fresh clone of a model, split into the steps that can be shared or reused."""
 
-import hashlib
-import platform
-import sys
-from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
-import numpy as np
 import sklearn
 from sklearn.pipeline import Pipeline
 
 from pytest_modelgate.models import cacheability
 from pytest_modelgate.models.adapter import Capabilities
+from pytest_modelgate.models.estimator_factory import EstimatorFactory
 from pytest_modelgate.models.fingerprint import fingerprint
 from pytest_modelgate.models.registry import adapter_for
-
-_LIBRARIES = ("sklearn", "numpy", "scipy", "pandas", "joblib", "narwhals")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,14 +20,21 @@ class Step:
     capabilities: Capabilities
 
     @classmethod
-    def of(cls, name: str, model: Any, is_unpatched: bool) -> Self:
-        capabilities = adapter_for(model).capabilities() if is_unpatched else Capabilities()
-        return cls(name, model, capabilities)
+    def of(cls, name: str, model: Any, factory: EstimatorFactory, is_unpatched: bool) -> Self:
+        can = adapter_for(model).capabilities() if is_unpatched else Capabilities()
+        if factory.params and can.cache_key:
+            key = fingerprint([can.cache_key, factory.params])
+            is_plain = key and not cacheability.names_outside(factory.params)
+            can = replace(can, cache_key=key) if is_plain else Capabilities()
+        return cls(
+            name, model, replace(can, records_warnings=True) if factory.declared_key else can
+        )
 
 
-def steps_of(model: Any, is_unpatched: bool) -> list[Step]:
-    pairs = model.steps if _can_split(model) else [("model", model)]
-    return [Step.of(n, s, is_unpatched) for n, s in pairs if not isinstance(s, str | None)]
+def steps_of(model: Any, factory: EstimatorFactory, is_unpatched: bool) -> list[Step]:
+    # The keywords for fit may be meant for any step.
+    pairs = model.steps if not factory.params and _can_split(model) else [("model", model)]
+    return [Step.of(n, s, factory, is_unpatched) for n, s in pairs if not isinstance(s, str | None)]
 
 
 def cache_keys(steps: list[Step]) -> list[str | None]:
@@ -65,18 +65,3 @@ def _can_split(model: Any) -> bool:
         and not sklearn.get_config()["enable_metadata_routing"]
         and cacheability.is_untouched(Pipeline)
     )
-
-
-def environment(seed: int) -> list[object]:
-    """Everything besides the model and the data that a cached fit can depend on."""
-    versions = [sys.modules[name].__version__ for name in _LIBRARIES]
-    config = sklearn.get_config()
-    return [seed, versions, config, np.geterr(), sys.version, platform.machine(), _own_code()]
-
-
-@cache
-def _own_code() -> str:
-    """Stands in for a version number, which an install from git does not change."""
-    package = Path(__file__).parent.parent
-    files = sorted(package.rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()

@@ -27,6 +27,8 @@ class RequiredOutputs:
     every_output: bool = False
     # A scorer needs the fitted model of each fold.
     every_model: bool = False
+    # The gates may be content with the first folds.
+    quick: bool = False
 
     @classmethod
     def of(cls, spec: MetricSpec | None, *row_sets: RowSet) -> Self:

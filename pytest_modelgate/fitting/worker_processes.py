@@ -15,7 +15,7 @@ import sklearn
 from joblib.parallel import get_active_backend
 
 from pytest_modelgate.exceptions import GateUsageError, ModelError
-from pytest_modelgate.fitting.fold_data import Inputs
+from pytest_modelgate.fitting.fold_data import Inputs, at_most_cores
 from pytest_modelgate.fitting.job import FitResult, Job, run_job
 
 _ATTEMPTS = 3
@@ -33,9 +33,8 @@ def packed(jobs: list[Job], local_modules: list[ModuleType]) -> dict[Job, bytes]
                 stack.callback(cloudpickle.unregister_pickle_by_value, module)
         for job in (job for job in jobs if job.keep_bytes != float("inf")):
             # A fitted model does not come back, so it gives all its outputs on the worker.
-            away = replace(
-                job, context=replace(job.context, remote=True), keep_bytes=min(job.keep_bytes, 1)
-            )
+            context, keep = replace(job.context, remote=True), min(job.keep_bytes, 1)
+            away = replace(job, context=context, keep_bytes=keep, share_bytes=0)
             with suppress(Exception):
                 payloads[job] = cloudpickle.dumps(away)
     return payloads
@@ -93,6 +92,7 @@ def _on_worker(
         sklearn.config_context(**config),
         np.errstate(**errors),
         joblib.parallel_config("threading", n_jobs=1),
+        at_most_cores(1),
     ):
         try:
             return replace(run_job(pickle.loads(payload), inputs), model=None)

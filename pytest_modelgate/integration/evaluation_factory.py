@@ -15,12 +15,19 @@ from pytest_modelgate.data.settings import Settings
 from pytest_modelgate.evaluation.call import Call
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
 from pytest_modelgate.exceptions import GateUsageError
+from pytest_modelgate.fitting.kept_models import KeptModels
 from pytest_modelgate.fitting.required_outputs import Output, RequiredOutputs
 from pytest_modelgate.gates.run_gates import check_sizes
 from pytest_modelgate.integration.evaluation_settings import EvaluationSettings, resolved
-from pytest_modelgate.integration.fitter_setup import fitter_for
+from pytest_modelgate.integration.fitter_setup import cache_bytes, fitter_for
 from pytest_modelgate.integration.markers import Marks, Node, settings_of
 lazy from pytest_modelgate.evaluation import baselines
+lazy from pytest_modelgate.evaluation.first_folds import as_far_as_fitted, on_all_folds
+lazy from pytest_modelgate.gates.beyond_doubt import (
+    can_be_bounded,
+    is_beyond_doubt,
+    until_beyond_doubt,
+)
 
 
 @dataclass
@@ -43,6 +50,7 @@ class EvaluationFactory:
         self.marks: dict[pytest.Item, Marks] = {}
         self.origins: WeakKeyDictionary[EvaluatedModel, EvaluationSettings] = WeakKeyDictionary()
         self._fitter = fitter_for(config, self.marks.keys)
+        self._is_quick: bool = config.getoption("modelgate_quick")
         self._elsewhere: tuple[Output, ...] = ()
         self._callers: list[Caller] = []
         self.fixture_inputs: dict[str, frozenset[str]] = {}
@@ -52,6 +60,8 @@ class EvaluationFactory:
         """Once all marks are read: a fit that several tests may share serves them all."""
         everything = RequiredOutputs.union(marks.needs for marks in self.marks.values())
         self._elsewhere = tuple(dict.fromkeys(_on_test_rows(everything).outputs))
+        if len(self.marks) > 1 and any(_needs_a_model(m.needs) for m in self.marks.values()):
+            self._fitter = replace(self._fitter, kept=KeptModels(cache_bytes(self._config)))
 
     def with_inputs(self, fixtures: Collection[str]) -> frozenset[str]:
         """These fixtures, and all that they were made from."""
@@ -78,7 +88,12 @@ class EvaluationFactory:
             for name, value in defaults.items()
             if name not in keywords
         }
-        evaluations = self._built(call, Settings(**values), caller)
+        gates = [gate for marks in self._marks_for(caller) for gate in marks.gates]
+        quick = self._is_quick and call.method == "cross_validate" and bool(gates)
+        quick = quick and all(map(can_be_bounded, gates))
+        evaluations = self._built(call, Settings(**values), caller, quick)
+        if quick:
+            evaluations = [until_beyond_doubt(each, gates) for each in evaluations]
         origin = EvaluationSettings(takes, seen, defaults | keywords, call.models, caller.inputs)
         self.origins |= dict.fromkeys(evaluations, origin)
         for baseline in self._baselines(caller):
@@ -86,11 +101,24 @@ class EvaluationFactory:
         caller.made += evaluations
         return evaluations
 
-    def _built(self, call: Call, settings: Settings, caller: Caller) -> list[EvaluatedModel]:
+    def to_judge(self, evaluation: EvaluatedModel, marks: Marks) -> EvaluatedModel:
+        """With all its folds, if a test has read its scores or these gates need them."""
+        if not self._is_quick:
+            return evaluation
+        is_enough = is_beyond_doubt(evaluation, marks.gates)
+        return as_far_as_fitted(evaluation) if is_enough else on_all_folds(evaluation)
+
+    def _built(
+        self, call: Call, settings: Settings, caller: Caller, quick: bool
+    ) -> list[EvaluatedModel]:
         def attempt(needs: RequiredOutputs) -> list[EvaluatedModel]:
             pictured = options.wants_pictures(self._config)
             required = replace(
-                needs, optional=self._elsewhere, open_ended=caller.open_ended, every_output=pictured
+                needs,
+                optional=self._elsewhere,
+                open_ended=caller.open_ended,
+                every_output=pictured,
+                quick=quick,
             )
             replayed = replace(settings, cv=self._replays.of(settings.cv))
             return call.evaluate(replayed, self._fitter, required, partial(check_sizes, gates))
@@ -124,6 +152,11 @@ class EvaluationFactory:
         named = (gate.baseline for marks in self._marks_for(caller) for gate in marks.gates)
         found = (fixtures.get(each) if isinstance(each, str) else each for each in named)
         return {id(each): each for each in found}.values()
+
+
+def _needs_a_model(needs: RequiredOutputs) -> bool:
+    """Outputs for the test rows are computed by whichever test fits first, and these are not."""
+    return needs.model or needs.every_model or _on_test_rows(needs) != needs
 
 
 def _on_test_rows(needs: RequiredOutputs) -> RequiredOutputs:

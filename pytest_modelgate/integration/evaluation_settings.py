@@ -15,6 +15,7 @@ from pytest_modelgate.integration.fixture_resolver import fixture_value
 from pytest_modelgate.integration.markers import ROLES
 from pytest_modelgate.models.fingerprint import fingerprint
 from pytest_modelgate.utils.formatting import did_you_mean
+lazy from pytest_modelgate.evaluation.first_folds import on_all_folds
 
 # In a marker, text for one of these names a column of X or else a fixture.
 _MAY_NAME_A_FIXTURE = ("cv", "groups", "time", "sample_weight", "slices", "classes", "series")
@@ -60,7 +61,7 @@ class EvaluationSettings:
                     f"{how}. Pass {name}= where the fixture makes it, or evaluate in the test."
                 )
             late[name] = resolved(name, value, evaluation.data.X, request)
-        return evaluation.reframed(**late) if late else evaluation
+        return on_all_folds(evaluation).reframed(**late) if late else evaluation
 
 
 def require_used(

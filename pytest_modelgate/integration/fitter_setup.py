@@ -13,20 +13,22 @@ from pytest_modelgate.fitting.cache import FitCache
 from pytest_modelgate.fitting.fitter import Fitter
 from pytest_modelgate.fitting.parallel import Workers
 from pytest_modelgate.integration.progress import progress
+from pytest_modelgate.options import is_worker
 
 
 def fitter_for(config: pytest.Config, items: Callable[[], Iterable[pytest.Item]]) -> Fitter:
-    cache = None
+    cache, neighbours = None, getattr(config, "workerinput", {}).get("workercount", 1)
     if not config.getoption("modelgate_no_cache"):
-        cache = FitCache(
-            partial(_cache_folder, config), config.getini("modelgate_cache_mb") * 10**6
-        )
+        cache = FitCache(partial(_cache_folder, config), cache_bytes(config), neighbours > 1)
         config.add_cleanup(cache.trim)
-    neighbours = getattr(config, "workerinput", {}).get("workercount", 1)
     workers = Workers(
         config.getini("modelgate_jobs") or None, neighbours, lambda: _local_modules(config, items())
     )
     return Fitter(config.getini("modelgate_seed"), cache, workers, partial(progress, config))
+
+
+def cache_bytes(config: pytest.Config) -> int:
+    return int(config.getini("modelgate_cache_mb")) * 10**6
 
 
 def _cache_folder(config: pytest.Config) -> Path:
@@ -34,6 +36,9 @@ def _cache_folder(config: pytest.Config) -> Path:
     if (cache := getattr(config, "cache", None)) is not None:
         with suppress(OSError):
             return Path(cache.mkdir("modelgate"))
+    # xdist gives each worker on this machine a folder inside that of the run.
+    if is_worker(config) and (own := config.getoption("basetemp")):
+        return Path(own).parent / "modelgate"
     folder = tempfile.TemporaryDirectory(prefix="modelgate-")
     config.add_cleanup(folder.cleanup)
     return Path(folder.name)

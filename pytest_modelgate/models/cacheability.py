@@ -1,10 +1,10 @@
-"""Which of scikit-learn's code can be cached: that whose result depends only on its arguments."""
+"""Which of the libraries' code can be cached: that whose result depends only on its arguments."""
 
 import functools
 import re
 import sys
 import types
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,12 @@ PACKAGES = frozenset({
     "neighbors", "neural_network", "pipeline", "preprocessing", "random_projection", "svm", "tree",
 })
 # fmt: on
+BOOSTERS = ("lightgbm", "xgboost")
+# The boosters' parameters that name a file, other machines or an earlier model.
+_OUTSIDE = re.compile(
+    r"(.*__)?(.*file.*|fs|forced_splits|config|.*_model|model_in.*|machine.*|mlist|nodes|workers)"
+)
+_DEVICE = re.compile(r"(.*__)?device(_type)?")
 _FUNCTIONS = ("sklearn.feature_selection._univariate_selection", "sklearn.metrics.pairwise")
 _OUTSIDE_FITS = re.compile(r"\.(externals|_?test|conftest|estimator_checks)")
 _NUMERICS = frozenset(
@@ -36,23 +42,34 @@ _DEPENDENCIES = frozenset(
 def is_listed_class(kind: type) -> bool:
     root, package, *_ = [*kind.__module__.split("."), ""]
     is_exact = getattr(sys.modules.get(kind.__module__), kind.__name__, None) is kind
-    return root == "sklearn" and package in PACKAGES and is_exact
+    is_estimator = root in BOOSTERS and package == "sklearn" and hasattr(kind, "fit")
+    return is_exact and (is_estimator or (root == "sklearn" and package in PACKAGES))
+
+
+def is_booster(value: object) -> bool:
+    return type(value).__module__.partition(".")[0] in BOOSTERS
 
 
 def reads_outside(estimator: Any) -> bool:
-    """Whether a listed estimator is set to use files or callbacks."""
+    """Whether a listed estimator is set to use files, callbacks or a GPU."""
     state = vars(estimator)
+    searched = state.get("param_grid") or state.get("param_distributions") or []
+    grids = searched if isinstance(searched, list | tuple) else [searched]
     return (
         state.get("input", "content") != "content"
         or state.get("memory") is not None
         or bool(state.get("_skl_callbacks"))
+        or any(map(names_outside, [state, state.get("kwargs")] if is_booster(estimator) else grids))
     )
 
 
-def stop_words(estimator: Any) -> object:
-    """The list behind `stop_words="english"`, which users sometimes extend."""
-    words = getattr(estimator, "stop_words", None)
-    return estimator.get_stop_words() if type(words) is str and words == "english" else None
+def names_outside(params: object) -> bool:
+    """Whether these parameters send a booster to a file, or to a GPU, whose sums may vary."""
+    return isinstance(params, Mapping) and any(
+        value is not None
+        and (_OUTSIDE.fullmatch(str(name)) or (_DEVICE.fullmatch(str(name)) and value != "cpu"))
+        for name, value in params.items()
+    )
 
 
 def listed_name(value: Any) -> str | None:
@@ -66,16 +83,6 @@ def listed_name(value: Any) -> str | None:
     else:
         is_listed = value is np.mean or value is np.median
     return f"{value.__module__}.{value.__name__}" if is_listed else None
-
-
-def methods_of(kind: type) -> list[str]:
-    """Where each method was written, so that one library method put in another's place shows."""
-    return [
-        f"{name}={value.__module__}.{value.__qualname__}"
-        for base in kind.__mro__[:-1]
-        for name, value in vars(base).items()
-        if isinstance(value, types.FunctionType) and not name.startswith("__")
-    ]
 
 
 def is_untouched(kind: type) -> bool:
@@ -116,7 +123,7 @@ def _is_foreign(value: object) -> bool:
     match value:
         case types.FunctionType():
             # A wrapper can borrow a name, but not the globals of the module that it was written in.
-            return not _is_trusted(value.__globals__.get("__name__", ""))
+            return not is_trusted(value.__globals__.get("__name__", ""))
         case types.MethodType() | staticmethod() | classmethod():
             return _is_foreign(value.__func__)
         case property():
@@ -124,14 +131,14 @@ def _is_foreign(value: object) -> bool:
         case functools.partial() | functools.partialmethod():
             return _is_foreign(value.func)
         case type():
-            return not _is_trusted(value.__module__)
+            return not is_trusted(value.__module__)
     if not callable(value):
         return False
     wrapped = getattr(value, "__dict__", {}).get("__wrapped__")
-    return not _is_trusted(type(value).__module__) or _is_foreign(wrapped)
+    return not is_trusted(type(value).__module__) or _is_foreign(wrapped)
 
 
-def _is_trusted(module: object) -> bool:
+def is_trusted(module: object) -> bool:
     root = str(module).partition(".")[0]
     if root in _DEPENDENCIES or root.startswith(("_cython_", "_cyutility", "namedtuple_", "_loss")):
         return True

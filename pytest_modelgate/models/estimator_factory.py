@@ -14,10 +14,11 @@ from pytest_modelgate.models.functions import TrainFunction
 from pytest_modelgate.models.introspection import name_of, parts_of
 from pytest_modelgate.models.registry import adapter_for
 from pytest_modelgate.utils.user_code import seeded, wrap_user_errors
+lazy from pytest_modelgate.models.declared_key import declared_key
 
 
 class EstimatorFactory:
-    def __init__(self, model: Any, seed: int, params: Any = None) -> None:
+    def __init__(self, model: Any, seed: int, params: Any = None, cache_key: Any = None) -> None:
         self.seed = self._first_seed = seed
         self.params = read_params(params)
         if TrainFunction.fits(model):
@@ -33,6 +34,9 @@ class EstimatorFactory:
         self.example = self._seeded(self._built() if builds else _cloned(model), 0)
         # A model without user code is safe to copy, so its function is called only once.
         self._rebuilds = builds and fingerprint(self.example) is None
+        self.declared_key: str | None = None
+        if cache_key is not None:
+            self.declared_key = declared_key(cache_key, [self._build, self.example, self.params])
         # The check that it remembers no rows takes a fit, so it is done only once.
         self.passed_memory_check = False
         self._excluded: ExcludedColumns | None = None

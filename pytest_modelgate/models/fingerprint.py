@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import hashlib
+import sys
 import types
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -15,6 +16,7 @@ from scipy import sparse
 from pytest_modelgate.data.containers import is_from
 from pytest_modelgate.data.tensors import as_array, is_tensor
 from pytest_modelgate.models import cacheability
+from pytest_modelgate.models.library_state import installed_files
 
 # Exact types that their repr describes in full. A subclass could hide user code.
 _PLAIN = frozenset(
@@ -37,6 +39,10 @@ def fingerprint(value: object, *, this_call_only: bool = False) -> str | None:
     except _NoFingerprint, RecursionError:
         return None
     return digest.hash.hexdigest()
+
+
+def library_version(name: str) -> list[object]:
+    return [sys.modules[name].__version__, installed_files(name)]
 
 
 class _Digest:
@@ -143,9 +149,9 @@ class _Digest:
         elif not hasattr(value, "__dict__"):
             raise _NoFingerprint
         elif cacheability.is_listed_class(kind) and not cacheability.reads_outside(value):
-            self._items(
-                [cacheability.methods_of(kind), vars(value), cacheability.stop_words(value)]
-            )
+            self.add(vars(value))
+            if cacheability.is_booster(value):
+                self.add(library_version(kind.__module__.partition(".")[0]))
         elif self.by_identity and isinstance(value, types.FunctionType | type):
             self._text(str(id(value)))
         elif self.by_identity and hasattr(value, "get_params"):

@@ -8,9 +8,10 @@ from sklearn.utils.validation import has_fit_parameter
 from pytest_modelgate.data.containers import is_from, take
 from pytest_modelgate.data.queries import NEEDS_QUERIES
 from pytest_modelgate.exceptions import GateUsageError
-from pytest_modelgate.models.adapter import Adapter
+from pytest_modelgate.models.adapter import Adapter, Capabilities
 from pytest_modelgate.models.fit_params import fit_keywords, last_step_prefix
 from pytest_modelgate.models.introspection import last_step
+from pytest_modelgate.models.scikit_learn import library_capabilities
 from pytest_modelgate.utils.typing import Array
 
 
@@ -26,6 +27,9 @@ class RankerAdapter(Adapter):
     @staticmethod
     def accepts(model: Any) -> bool:
         return query_keyword(model) is not None
+
+    def capabilities(self) -> Capabilities:
+        return library_capabilities(self.model)
 
     def fit(
         self,

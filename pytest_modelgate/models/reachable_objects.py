@@ -15,13 +15,15 @@ from pytest_modelgate.utils.loaded_classes import is_selector
 
 # A longer collection is data, and its first items stand for the rest.
 _MAX_ITEMS = 200
+# What Python notes on a class, as when it is first copied.
+_BOOKKEEPING = ("__slotnames__", "__firstlineno__", "__annotations_cache__")
 
 
-def reachable(model: Any) -> list[Any]:
+def reachable(model: Any, *, every_item: bool = False) -> list[Any]:
     """The model first, then every object that it leads to, the nearest first."""
     found, seen = [model], {id(model)}
     for value in found:
-        for inner in _leads_to(value):
+        for inner in leads_to(value, every_item=every_item):
             if id(inner) not in seen and not isinstance(inner, str | int | float | None):
                 seen.add(id(inner))
                 found.append(inner)
@@ -33,12 +35,13 @@ def defines(value: Any, *methods: str) -> bool:
     return all(hasattr(type(value), method) for method in methods)
 
 
-def _leads_to(value: Any) -> Iterable[Any]:
+def leads_to(value: Any, *, every_item: bool) -> Iterable[Any]:
+    most = None if every_item else _MAX_ITEMS
     match value:
         case dict():
-            return list(islice(value.values(), _MAX_ITEMS))
+            return list(islice(value.values(), most))
         case list() | tuple():
-            return value[:_MAX_ITEMS]
+            return value[:most]
         case MethodType():
             return value.__self__, value.__func__
         case functools.partial():
@@ -52,7 +55,8 @@ def _leads_to(value: Any) -> Iterable[Any]:
         case FunctionType():
             return _named_by(value)
         case type():
-            return [*vars(value).values(), *value.__bases__] if _is_own(value.__module__) else ()
+            members = [each for name, each in vars(value).items() if name not in _BOOKKEEPING]
+            return [*members, *value.__bases__] if is_own(value.__module__) else ()
         case _ if isinstance(value, ModuleType) or is_selector(value):  # It only picks columns.
             return ()
     if defines(value, "cache_info"):
@@ -62,7 +66,7 @@ def _leads_to(value: Any) -> Iterable[Any]:
         # Skip fitted attributes, such as an imputer's regressors: only its own methods use them.
         return [each for name, each in state.items() if not name.endswith("_")]
     is_part = callable(value) or defines(value, "fit") or defines(value, "predict")
-    if is_part or isinstance(value, SimpleNamespace) or _is_own(type(value).__module__):
+    if is_part or isinstance(value, SimpleNamespace) or is_own(type(value).__module__):
         slots = [getattr(value, name, None) for name in getattr(type(value), "__slots__", ())]
         return [*state.values(), *slots, type(value)]
     return ()
@@ -70,7 +74,7 @@ def _leads_to(value: Any) -> Iterable[Any]:
 
 def _named_by(function: FunctionType) -> list[Any]:
     cells = [each for cell in function.__closure__ or () for each in gc.get_referents(cell)]
-    if not _is_own(function.__globals__.get("__name__")):
+    if not is_own(function.__globals__.get("__name__")):
         return [getattr(function, "__wrapped__", None)]
     names, attributes = _names(function.__code__)
     named = [*cells, *map(function.__globals__.get, names)]
@@ -90,7 +94,7 @@ def _names(code: CodeType) -> tuple[list[str], list[str]]:
     return names, attributes
 
 
-def _is_own(module: object) -> bool:
+def is_own(module: object) -> bool:
     """Whether it belongs to the user's project, and not to Python or an installed library."""
     file = getattr(sys.modules.get(str(module)), "__file__", None) or ""
     root = str(module).partition(".")[0]

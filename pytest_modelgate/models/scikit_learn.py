@@ -1,6 +1,7 @@
 """The adapter for scikit-learn's own estimators, which may still hold the user's code."""
 
 import re
+from numbers import Integral
 from typing import Any
 
 from sklearn.model_selection import KFold, StratifiedKFold
@@ -8,8 +9,11 @@ from sklearn.preprocessing import TargetEncoder
 
 from pytest_modelgate.data.containers import is_from
 from pytest_modelgate.models.adapter import Adapter, Capabilities
+from pytest_modelgate.models.cacheability import is_booster
 from pytest_modelgate.models.fingerprint import fingerprint
 from pytest_modelgate.models.introspection import parts_of
+
+_THREADS = ("n_jobs", "nthread", "nthreads", "num_thread", "num_threads")
 
 
 class ScikitLearnAdapter(Adapter):
@@ -26,15 +30,27 @@ class ScikitLearnAdapter(Adapter):
         return has_seed or fingerprint(self.model) is None
 
     def capabilities(self) -> Capabilities:
-        if (key := fingerprint(self.model)) is None:
-            return Capabilities()
-        return Capabilities(
-            cache_key=key,
-            is_thread_safe=not any(map(_must_run_alone, parts_of(self.model))),
-            records_warnings=True,
-            uses_processes=False,
-            is_forest=type(self.model).__name__.startswith(("RandomForest", "ExtraTrees")),
-        )
+        return library_capabilities(self.model)
+
+
+def library_capabilities(model: Any) -> Capabilities:
+    """The defaults, unless it is made of scikit-learn's and the boosters' code alone."""
+    if (key := fingerprint(model)) is None:
+        return Capabilities()
+    return Capabilities(
+        cache_key=key,
+        is_thread_safe=not any(map(_must_run_alone, parts_of(model))),
+        records_warnings=True,
+        uses_processes=False,
+        is_forest=type(model).__name__.startswith(("RandomForest", "ExtraTrees")),
+    )
+
+
+def thread_settings(booster: Any) -> dict[str, int | None]:
+    """Its number of threads, under each name that it is given by."""
+    params = booster.get_params(deep=False)
+    given = {name: params[name] for name in _THREADS if isinstance(params.get(name), Integral)}
+    return {"n_jobs": None} | given
 
 
 def _must_run_alone(part: Any) -> bool:
@@ -42,12 +58,14 @@ def _must_run_alone(part: Any) -> bool:
 
     liblinear and libsvm have one random generator, and newton-cd silences ConvergenceWarning.
     """
+    if is_booster(part):
+        return any((count or 0) > 1 for count in thread_settings(part).values())
     settings = [vars(part).get(name) for name in ("solver", "param_grid", "param_distributions")]
     return (
         getattr(part, "n_jobs", None) not in (None, 1)
         or type(part).__name__ in ("LinearSVC", "LinearSVR")
         or getattr(part, "probability", None) is True
-        or bool(re.search("liblinear|newton-cd|probability|n_jobs", repr(settings)))
+        or bool(re.search("liblinear|newton-cd|probability|n_jobs|thread", repr(settings)))
     )
 
 

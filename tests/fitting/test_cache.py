@@ -33,7 +33,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from pytest_modelgate.fitting import fold_data, parallel
+from pytest_modelgate.fitting import fold_data
 from pytest_modelgate.models import cacheability
 
 X, y = load_breast_cancer(return_X_y=True)
@@ -44,19 +44,6 @@ MODEL = make_pipeline(StandardScaler(), LogisticRegression())
 
 def on(model, X=X, y=y, **settings):
     return lambda modelgate: modelgate.cross_validate(model, X, y, **settings)
-
-
-@pytest.fixture
-def fits(monkeypatch):
-    """The final step of each fit that really ran."""
-    ran, run_job = [], parallel.run_job
-
-    def counting(job, inputs):
-        ran.append(type(job.steps[-1].model).__name__)
-        return run_job(job, inputs)
-
-    monkeypatch.setattr(parallel, "run_job", counting)
-    return ran
 
 
 @pytest.fixture

@@ -122,8 +122,8 @@ class Frame(pd.DataFrame):
         np.frompyfunc(abs, 1, 1),
         np.random.RandomState(0),
         len,
-        xgboost.XGBClassifier(),
-        lightgbm.LGBMClassifier(),
+        xgboost.XGBClassifier(objective=len),
+        lightgbm.LGBMClassifier(fs="splits.json"),
     ],
     ids=lambda value: type(value).__name__,
 )
