@@ -1,6 +1,6 @@
 """Times the plugin beside other ways to do the same work, and prints ratios and peak memory.
 
-python benchmarks/speed.py [peers [work ...] | overheads | predictions | features]
+python benchmarks/speed.py [peers [work ...] | overheads | predictions | features | quick_verdicts]
 """
 
 import importlib
@@ -9,7 +9,7 @@ import sys
 import public_data
 from timing import compile_to_bytecode
 
-PARTS = ("peers", "overheads", "predictions", "features")
+PARTS = ("peers", "overheads", "predictions", "features", "quick_verdicts")
 
 if __name__ == "__main__":
     asked, arguments = sys.argv[1:2], sys.argv[2:]

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from works import chosen
 
@@ -7,4 +9,4 @@ from works import chosen
 @pytest.mark.min_roc_auc(0.7)
 @pytest.mark.beats_baseline
 def test_model(modelgate):
-    modelgate.cross_validate(*chosen())
+    modelgate.cross_validate(*chosen(), cache_key=os.environ.get("CACHE_KEY"))

@@ -1,5 +1,6 @@
 import os
 
+import joblib
 from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import cross_val_score
 from skore import CrossValidationReport
@@ -7,6 +8,11 @@ from works import FOLDS, chosen
 
 
 def test_model():
+    with joblib.parallel_config(os.environ["BACKEND"]):
+        check()
+
+
+def check():
     model, X, y = chosen()
     jobs = int(os.environ["JOBS"])
     report = CrossValidationReport(model, X, y, splitter=FOLDS, pos_label=y.max(), n_jobs=jobs)

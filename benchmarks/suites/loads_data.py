@@ -1,0 +1,5 @@
+from works import chosen
+
+
+def test_nothing():
+    chosen()
