@@ -135,14 +135,14 @@ def add_outputs(
     context: FitContext,
 ) -> None:
     target = inputs.target
-    # A forest predicts its likeliest class, so one pass through the trees gives both outputs.
-    is_forest = step.capabilities.is_forest and inputs.y.ndim == 1
+    # One pass through the trees gives both outputs.
+    by_proba = step.capabilities.predicts_likeliest and inputs.y.ndim == 1
     missing = fit.missing(wanted, target)
-    for rows, method in sorted(missing, key=lambda pick: is_forest and pick[1] == "predict"):
+    for rows, method in sorted(missing, key=lambda pick: by_proba and pick[1] == "predict"):
         name, proba = f"{rows}:{method}", f"{rows}:predict_proba"
         if name in fit.outputs:
             continue
-        if is_forest and method == "predict" and proba in fit.outputs:
+        if by_proba and method == "predict" and proba in fit.outputs:
             fit.outputs[name] = likeliest(fit.outputs[proba], target)
             fit.raised[name] = fit.raised[proba]
             continue

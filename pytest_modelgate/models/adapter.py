@@ -27,8 +27,10 @@ class Capabilities:
     records_warnings: bool = False
     # Its folds go to worker processes when `modelgate_jobs` is set.
     uses_processes: bool = True
-    # It grows the same trees on any number of threads, and predicts its likeliest class.
+    # It grows the same trees on any number of threads.
     is_forest: bool = False
+    # Its `predict` gives the class that has the largest probability.
+    predicts_likeliest: bool = False
 
 
 class Adapter:

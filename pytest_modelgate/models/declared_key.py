@@ -43,7 +43,8 @@ def _read(key: Any) -> object:
             return [(_read(name), _read(value)) for name, value in key.items()]
         case list() | tuple():
             return list(map(_read, key))
-        case str() if os.path.isfile(key) or (os.sep in key and os.path.isdir(key)):  # noqa: PTH112, PTH113
+        # Text may be a path too. Unlike Path.exists, this takes text of any length.
+        case str() if key.strip("./\\") and os.path.exists(key):  # noqa: PTH110
             return [key, _contents(Path(key))]
     if hasattr(key, "fit") or (digest := fingerprint(key)) is None:
         raise GateUsageError(
@@ -87,10 +88,10 @@ def _outline(part: Any) -> list[object]:
         repr(each) if isinstance(each, str | int | float | None) else type(each).__name__
         for each in leads_to(part, every_item=True)
     ]
-    return [library, named.__qualname__, str(version), held, _body(part)]
+    return [library, named.__qualname__, str(version), held, _body(part, is_leaf=not held)]
 
 
-def _body(part: Any) -> object:
+def _body(part: Any, *, is_leaf: bool) -> object:
     match part:
         case FunctionType():
             return _code(part.__code__)
@@ -101,10 +102,11 @@ def _body(part: Any) -> object:
         case type() | ModuleType() | list() | tuple():
             return None
     with suppress(Exception):  # What cannot be read is covered by the user's word.
+        # A pickle takes in what an estimator has learnt, and all of an object such as a dtype.
         if defines(part, "get_params") or is_booster(part):
-            return joblib.hash(part)  # This takes in what it has learnt.
-        return fingerprint(part) or (part.__name__ if callable(part) else None)
-    return None
+            return joblib.hash(part)
+        return fingerprint(part) or (joblib.hash(part) if is_leaf else None)
+    return [fingerprint(each) for each in getattr(part, "__dict__", {}).values() if is_leaf]
 
 
 def _code(code: CodeType) -> list[object]:

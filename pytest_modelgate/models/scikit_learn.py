@@ -37,12 +37,15 @@ def library_capabilities(model: Any) -> Capabilities:
     """The defaults, unless it is made of scikit-learn's and the boosters' code alone."""
     if (key := fingerprint(model)) is None:
         return Capabilities()
+    is_forest = type(model).__name__.startswith(("RandomForest", "ExtraTrees"))
+    is_usual_booster = is_booster(model) and model.objective in (None, "binary:logistic")
     return Capabilities(
         cache_key=key,
         is_thread_safe=not any(map(_must_run_alone, parts_of(model))),
         records_warnings=True,
         uses_processes=False,
-        is_forest=type(model).__name__.startswith(("RandomForest", "ExtraTrees")),
+        is_forest=is_forest,
+        predicts_likeliest=is_forest or is_usual_booster,
     )
 
 

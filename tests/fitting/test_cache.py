@@ -9,6 +9,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
+from lightgbm import LGBMClassifier
 from pytest import mark
 from sklearn import config_context
 from sklearn.compose import ColumnTransformer
@@ -32,6 +33,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
+from xgboost import XGBClassifier
 
 from pytest_modelgate.fitting import fold_data
 from pytest_modelgate.models import cacheability
@@ -438,12 +440,21 @@ def test_a_patched_solver_or_word_list_means_a_fresh_fit(judge):
         judge(body, gate).assert_model_error("ArithmeticError")
 
 
-@mark.parametrize("classes", [["no", "yes"], [7, 3, 5]])
-def test_a_forests_labels_taken_from_its_probabilities_are_its_own(judge, classes):
+@mark.parametrize(
+    ("forest", "classes"),
+    [
+        (RandomForestClassifier(2, random_state=0), ["no", "yes"]),
+        (RandomForestClassifier(2, random_state=0), [7, 3, 5]),
+        (LGBMClassifier(n_estimators=2, n_jobs=1, verbose=-1), [7, 3, 5]),
+        (XGBClassifier(n_estimators=2, n_jobs=1), [0, 1]),
+        (XGBClassifier(n_estimators=2, n_jobs=1), [0, 1, 2]),
+    ],
+)
+def test_labels_taken_from_the_probabilities_are_the_models_own(judge, forest, classes):
     random = np.random.default_rng(0)
     rows, labels = random.normal(size=(300, 3)), random.choice(classes, 300)
     # Two trees tie on many rows.
-    forest, folds = RandomForestClassifier(2, random_state=0), KFold(3)
+    folds = KFold(3)
     expected = confusion_matrix(labels, cross_val_predict(forest, rows, labels, cv=folds))
 
     def body(modelgate):

@@ -1,5 +1,6 @@
 """`cache_key=` lets the user's own code be skipped, until anything that it stands for changes."""
 
+import argparse
 import functools
 import itertools
 from pathlib import Path
@@ -58,10 +59,18 @@ def test_one_key_does_not_mix_up_models_that_differ_in_a_closure_or_a_parameter(
     def using(column):
         return lambda X, y: train(X, y, [column])
 
+    def configured(column):
+        settings = argparse.Namespace(column=column)
+        return lambda X, y: train(X, y, [settings.column])
+
     class Own(DecisionTreeClassifier):
         pass
 
-    for good, bad in [(using(3), using(1)), (Own(max_depth=3), Own(max_depth=1))]:
+    for good, bad in [
+        (using(3), using(1)),
+        (configured(3), configured(1)),
+        (Own(max_depth=3), Own(max_depth=1)),
+    ]:
         judge(on(good), GATE).assert_passed()
         judge(on(good), GATE).assert_passed(REUSED)
         judge(on(bad), GATE).assert_missed()
