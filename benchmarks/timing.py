@@ -59,7 +59,7 @@ def measure(runs, repeats, files=()):
 def _once(run, project):
     command = [run.python, "-m", "pytest", "-q", "--disable-plugin-autoload", *run.options]
     command += ["--durations=3", "--durations-min=0"]
-    variables = os.environ | run.variables | {"PYTHONPATH": str(HERE)}
+    variables = os.environ | run.variables | {"PYTHONPATH": f"{HERE}{os.pathsep}{HERE.parent}"}
     variables.pop("PYTHONDONTWRITEBYTECODE", None)
     log, peaks, ended = project / "log", [0], threading.Event()
     with log.open("w") as output:
