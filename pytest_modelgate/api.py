@@ -46,6 +46,7 @@ class ModelGate:
         season: Length | None = None,
         series: Any = None,
         name: str | None = None,
+        cache_key: Any = None,
     ) -> Evaluation:
         """Fit a clone of the model on each fold, and predict the rows that the fold leaves out.
 
@@ -82,6 +83,9 @@ class ModelGate:
             Each row's time series, or the name of that column.
         name : str, optional
             What reports, the score record and `only=` call this evaluation.
+        cache_key : plain value or path, or a list or dict of them, optional
+            All that your code's outputs depend on, besides the data, folds and seed. They are then
+            reused until it changes. A path stands for the contents of its file or folder.
 
         Returns
         -------
@@ -110,6 +114,7 @@ class ModelGate:
         gap: Length | None = None,
         season: Length | None = None,
         series: Any = None,
+        cache_key: Any = None,
     ) -> Comparison:
         """Cross-validate several models on the same folds.
 
@@ -141,6 +146,9 @@ class ModelGate:
             and the window, and the period of the seasonal dummy. A number counts timestamps.
         series : array-like or str, optional
             Each row's time series, or the name of that column.
+        cache_key : plain value or path, or a list or dict of them, optional
+            All that your code's outputs depend on, besides the data, folds and seed. They are then
+            reused until it changes. A path stands for the contents of its file or folder.
 
         Returns
         -------
@@ -175,6 +183,7 @@ class ModelGate:
         season: Length | None = None,
         series: Any = None,
         name: str | None = None,
+        cache_key: Any = None,
     ) -> Evaluation:
         """Score a fitted model on rows that it has not seen. The model is never refitted.
 
@@ -208,6 +217,9 @@ class ModelGate:
             Each row's time series, or the name of that column.
         name : str, optional
             What reports, the score record and `only=` call this evaluation.
+        cache_key : plain value or path, or a list or dict of them, optional
+            All that your code's outputs depend on, besides the data, folds and seed. They are then
+            reused until it changes. A path stands for the contents of its file or folder.
 
         Returns
         -------
@@ -370,6 +382,7 @@ class ModelGate:
         sample_weight: Any = None,
         slices: Any = None,
         name: str | None = None,
+        cache_key: Any = None,
     ) -> Evaluation:
         """Fit a clone of a clusterer on all the rows.
 
@@ -389,6 +402,9 @@ class ModelGate:
             Further columns for `by=`, which the model does not see.
         name : str, optional
             What reports, the score record and `only=` call this evaluation.
+        cache_key : plain value or path, or a list or dict of them, optional
+            All that your code's outputs depend on, besides the data, folds and seed. They are then
+            reused until it changes. A path stands for the contents of its file or folder.
 
         Returns
         -------
@@ -410,6 +426,7 @@ class ModelGate:
         time: Any = None,
         slices: Any = None,
         name: str | None = None,
+        cache_key: Any = None,
     ) -> Evaluation:
         """Compare new rows with reference rows, for gates such as `max_drift`. It needs no labels.
 
@@ -429,6 +446,9 @@ class ModelGate:
             Further columns of the new rows for `by=`, which are not compared.
         name : str, optional
             What reports and `only=` call this evaluation.
+        cache_key : plain value or path, or a list or dict of them, optional
+            All that your code's outputs depend on, besides the data, folds and seed. They are then
+            reused until it changes. A path stands for the contents of its file or folder.
 
         Returns
         -------

@@ -30,7 +30,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     for line in registry.help_lines() if config.getoption("markers") else registry.MARKERS:
         config.addinivalue_line("markers", line)
-    options.check_ini(config)
+    options.check(config)
     config.pluginmanager.register(Activator(config), "modelgate-activator")
     if config.getoption("modelgate_prune"):
         from pytest_modelgate.integration.collected_tests import CollectedTests

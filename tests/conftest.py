@@ -13,6 +13,7 @@ from sklearn.utils import all_estimators
 
 import pytest_modelgate
 from pytest_modelgate.data.settings import Settings
+from pytest_modelgate.fitting import parallel
 from pytest_modelgate.fitting.fitter import Fitter
 from pytest_modelgate.fitting.required_outputs import RequiredOutputs
 
@@ -47,6 +48,19 @@ def _without_markers(call):
 def evaluate():
     """The methods of the `modelgate` fixture, with no markers, cache or summary around them."""
     return pytest_modelgate.ModelGate(_without_markers)
+
+
+@pytest.fixture
+def fits(monkeypatch):
+    """The final step of each fit that really ran."""
+    ran, run_job = [], parallel.run_job
+
+    def counting(job, inputs):
+        ran.append(type(job.steps[-1].model).__name__)
+        return run_job(job, inputs)
+
+    monkeypatch.setattr(parallel, "run_job", counting)
+    return ran
 
 
 @dataclass

@@ -22,6 +22,7 @@ class Settings:
     gap: Any = None
     season: Any = None
     series: Any = None
+    cache_key: Any = None
 
     def __post_init__(self) -> None:
         for keyword, value in {"name": self.name, "task": self.task}.items():

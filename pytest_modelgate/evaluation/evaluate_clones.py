@@ -12,6 +12,7 @@ from pytest_modelgate.evaluation import given_predictions
 from pytest_modelgate.evaluation.cross_val_predictions import CrossValidator
 from pytest_modelgate.evaluation.error_hints import minding_one_hot
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
+from pytest_modelgate.evaluation.first_folds import first_folds, folds_are_alike
 from pytest_modelgate.evaluation.target_checks import (
     refuse_unlabelled,
     supervised_kind,
@@ -37,7 +38,7 @@ def cross_validate(
 ) -> list[EvaluatedModel]:
     """`candidates` maps each model's name, if it has one, to the model."""
     factories = {
-        name: EstimatorFactory(model, fitter.seed, settings.params)
+        name: EstimatorFactory(model, fitter.seed, settings.params, settings.cache_key)
         for name, model in candidates.items()
     }
     values = given_predictions.target_values(y)
@@ -59,7 +60,10 @@ def cross_validate(
         data = without_named_columns(data, settings)
         before_fitting(data)
         shown = {name or name_of(factory.example): factory for name, factory in factories.items()}
-        sources = CrossValidator(fitter, data, split).fit(shown, required)
+        validator = CrossValidator(fitter, data, split)
+        if required.quick and folds_are_alike(settings.cv, data, split):
+            split = first_folds(split, max(2, *map(fitter.folds_in_one_go, factories.values())))
+        sources = validator.fit(shown, required, len(split.folds))
     return [
         EvaluatedModel(source, data, split, fitter, name)
         for name, source in zip(factories, sources, strict=True)
@@ -75,7 +79,7 @@ def cluster(
     required: RequiredOutputs,
     before_fitting: Callable[[Data], None],
 ) -> EvaluatedModel:
-    factory = EstimatorFactory(model, fitter.seed)
+    factory = EstimatorFactory(model, fitter.seed, cache_key=settings.cache_key)
     is_supervised = kind_of(factory.example) in ("classification", "regression")
     if is_supervised and not hasattr(factory.example, "fit_predict"):
         raise GateUsageError("cluster() needs a clusterer. Use cross_validate for this model.")

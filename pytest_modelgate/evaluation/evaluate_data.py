@@ -1,6 +1,7 @@
 """New rows beside reference rows, and what a fitted model says of each."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from pytest_modelgate.exceptions import GateUsageError, ModelError
 from pytest_modelgate.fitting.fitter import Fitter
 from pytest_modelgate.fitting.outputs import METHODS
 from pytest_modelgate.fitting.required_outputs import RequiredOutputs, RowSet
+from pytest_modelgate.fitting.saved_outputs import SavedOutputs
 from pytest_modelgate.models.column_order import training_columns
 from pytest_modelgate.models.introspection import last_step, name_of
 from pytest_modelgate.models.registry import adapter_for, is_fitted
@@ -30,7 +32,9 @@ class OutputsOnBothSides(PredictionSource):
 
     kind = "data"
 
-    def __init__(self, model: Any, data: Data, seed: int, methods: set[str]) -> None:
+    def __init__(
+        self, model: Any, data: Data, seed: int, methods: set[str], saved: SavedOutputs
+    ) -> None:
         super().__init__("data" if model is None else name_of(model), {})
         assert data.train is not None
         self._model, self._reference, self._seed = model, data.train.X, seed
@@ -41,18 +45,21 @@ class OutputsOnBothSides(PredictionSource):
         for method in filter(methods.__contains__, self.offers):
             for row_set, X in (("train", data.train.X), ("test", data.X)):
                 try:
-                    self._outputs[row_set, method] = self._ask(method, X, row_set)
+                    found = saved.get(
+                        [method, X, data.train.X], partial(self._ask, method, X, row_set)
+                    )
+                    self._outputs[row_set, method] = found[method]
                 except GateUsageError as error:
                     self.errors[row_set, method] = error
 
-    def _ask(self, method: str, X: Any, row_set: RowSet) -> Array:
+    def _ask(self, method: str, X: Any, row_set: RowSet) -> dict[str, Array]:
         what = f"{self.name}: {method} on the {'new' if row_set == 'test' else 'reference'} rows"
         X = containers.with_columns(X, training_columns(self.name, self._model, X, self._reference))
         with seeded(self._seed), wrap_user_errors(what):
             raw = adapter_for(self._model).predict(containers.private_copy(X), method)
         try:
             containers.check_lined_up({"X": X, "its output": raw})
-            return np.array(targets.plain("its output", raw))
+            return {method: np.array(targets.plain("its output", raw))}
         except GateUsageError as error:
             raise ModelError(f"{what} gave something that cannot be compared.\n{error}") from None
 
@@ -82,8 +89,10 @@ def compare_rows(
     train = _read(reference, Settings(time=False if settings.time is False else None))
     data = replace(_read(X, settings), train=train)
     asked = (methods for _, methods in required.outputs if isinstance(methods, tuple))
-    source = OutputsOnBothSides(model, data, fitter.seed, {"predict"}.union(*asked))
+    saved = SavedOutputs(model, settings.cache_key, fitter)
+    source = OutputsOnBothSides(model, data, fitter.seed, {"predict"}.union(*asked), saved)
     description = f"against {counted(len(train), 'reference row')}"
+    description += ", outputs reused by cache_key" * saved.any_reused
     description += "; the model failed to predict" * bool(source.errors)
     return EvaluatedModel(source, data, folds.all_rows(data, description), fitter, settings.name)
 

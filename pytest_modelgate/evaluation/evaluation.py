@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
+from pytest_modelgate.evaluation.first_folds import on_all_folds
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.metrics.spec import OPTIONS, MetricSpec
 from pytest_modelgate.tasks.unlabelled import NEEDS_LABELS, Unlabelled
@@ -26,15 +27,20 @@ class Evaluation:
     """
 
     def __init__(self, evaluated: EvaluatedModel) -> None:
-        self._evaluated = evaluated
+        self._made = evaluated
+
+    @property
+    def _evaluated(self) -> EvaluatedModel:
+        """Under --modelgate-quick, reading a score fits the folds that were left out."""
+        return on_all_folds(self._made)
 
     @property
     def name(self) -> str:
         """The `name=` that was given, or else the name of the model's class."""
-        return self._evaluated.name
+        return self._made.name
 
     def __repr__(self) -> str:
-        rows, split = len(self._evaluated.data), self._evaluated.split.description
+        rows, split = len(self._made.data), self._made.split.description
         return f"<Evaluation of {self.name}: {rows:,} rows, {split}>"
 
     def score(
@@ -265,4 +271,4 @@ def spec_of(arguments: dict[str, Any]) -> MetricSpec:
 
 def unwrapped(value: Any) -> Any:
     """What stands behind a user's evaluation. Anything else stays as it is."""
-    return value._evaluated if isinstance(value, Evaluation) else value
+    return value._made if isinstance(value, Evaluation) else value

@@ -24,6 +24,7 @@ def blank_result(evaluation: EvaluatedModel) -> EvaluationResult:
             split += f", {1 - len(clustered) / len(labels):.1%} noise left out"
         if len(clustered) > MOST_SILHOUETTE_ROWS:
             split += f", silhouette of a seeded sample of {MOST_SILHOUETTE_ROWS:,}"
+    split += ", outputs reused by cache_key" * source.reused_by_key
     task, rows = evaluation.data.target.task, len(evaluation.data)
     return EvaluationResult(
         evaluation.name, source.kind, task, rows, split, curves=evaluation.curves

@@ -42,6 +42,8 @@ def evaluations_to_judge(
     require_used(marks.own, [factory.origins[each] for each in found + own], not (made or own))
     others = {each: name for each, name in others.items() if only & {None, name, each.name}}
     main, others = (_with_settings(each, resolver, marks, factory) for each in (main, others))
+    made, own = ([factory.to_judge(each, marks) for each in group] for group in (made, own))
+    main, others = ({factory.to_judge(e, marks): n for e, n in g.items()} for g in (main, others))
     return EvaluationsToJudge(made, main, others, own)
 
 

@@ -1,18 +1,13 @@
 """Changing the record, once, at the end of a run."""
 
-import os
-import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
-lazy import fcntl
-
-lazy from filelock import FileLock
 
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.record import json_file
 from pytest_modelgate.record.entries import Entry, Key, Mode, change_for, refreshed
 from pytest_modelgate.results import PendingEntry
+from pytest_modelgate.utils.file_lock import locked_folder
 from pytest_modelgate.utils.formatting import number
 
 _MOST_LISTED = 40
@@ -24,7 +19,7 @@ def update(
 ) -> list[str]:
     """Returns what was done, in words."""
     _require_distinct(pending)
-    with _locked(path.resolve()):
+    with locked_folder(path.resolve().parent):
         # Read again: another run may have written since this one began.
         entries = json_file.read(path)
         before = dict(entries)
@@ -41,22 +36,6 @@ def update(
     lines = [f"  {kind} {what}" for kind, what in changes[:most]]
     lines += [f"  and {len(changes) - most:,} more"] * (len(changes) > most)
     return [f"{path.name}: {totals or 'nothing to change'}", *lines]
-
-
-@contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    """The lock is where every run can see it, and leaves no file in the user's repository."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if sys.platform == "win32":
-        with FileLock(path.with_name(f".{path.name}.lock")):
-            yield
-        return
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        fcntl.flock(folder, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(folder)
 
 
 def _apply(
