@@ -422,6 +422,7 @@ class ModelGate:
         *,
         reference: Any,
         model: Any = None,
+        task: Literal["regression"] | None = None,
         groups: Any = None,
         time: Any = None,
         slices: Any = None,
@@ -438,6 +439,8 @@ class ModelGate:
             The rows that they should resemble, usually those that the model learnt from.
         model : estimator, optional
             A fitted model, for `max_prediction_drift`.
+        task : {"regression"}, optional
+            Says that a network's or function's columns are targets, and not scores of classes.
         groups : array-like or str, optional
             Each row's group, or the name of that column. Rows of one group are not independent.
         time : array-like, str or False, optional

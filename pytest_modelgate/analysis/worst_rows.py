@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from pytest_modelgate.analysis import task_hints
+from pytest_modelgate.analysis import failure_hints
 from pytest_modelgate.analysis.available_outputs import at_hand
 from pytest_modelgate.evaluation.classification_tables import confusions
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
@@ -39,7 +39,7 @@ def hints(evaluation: EvaluatedModel) -> list[str]:
     if not target.is_supervised:
         return []
     if target.is_ranking:
-        return task_hints.worst_queries(evaluation)
+        return failure_hints.worst_queries(evaluation)
     worst, sizes = worst_rows(evaluation, _SHOWN)
     if not len(worst):
         return []
@@ -50,8 +50,8 @@ def hints(evaluation: EvaluatedModel) -> list[str]:
         ]
         sample, by = evaluation.sample(), "time" if evaluation.data.forecast else "row"
         return [
-            *(task_hints.interval_misses(sample) if target.task == "interval" else ()),
-            *task_hints.worst_window(evaluation, row_errors(sample)),
+            *(failure_hints.interval_misses(sample) if target.task == "interval" else ()),
+            *failure_hints.worst_window(evaluation, row_errors(sample)),
             f"largest errors, by {by}: {', '.join(errors)}",
         ]
     rows = f"worst rows: {', '.join(names)}"

@@ -12,12 +12,14 @@ from pytest_modelgate.data.dataset import Data, read_data
 from pytest_modelgate.data.settings import Settings
 from pytest_modelgate.data.table import matched_tables
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
+from pytest_modelgate.evaluation.output_targets import unlabelled_target
 from pytest_modelgate.evaluation.prediction_source import PredictionSource
 from pytest_modelgate.exceptions import GateUsageError, ModelError
 from pytest_modelgate.fitting.fitter import Fitter
 from pytest_modelgate.fitting.outputs import METHODS
 from pytest_modelgate.fitting.required_outputs import RequiredOutputs, RowSet
 from pytest_modelgate.fitting.saved_outputs import SavedOutputs
+from pytest_modelgate.fitting.single_output_models import RawOutput
 from pytest_modelgate.models.column_order import training_columns
 from pytest_modelgate.models.introspection import last_step, name_of
 from pytest_modelgate.models.registry import adapter_for, is_fitted
@@ -33,11 +35,17 @@ class OutputsOnBothSides(PredictionSource):
     kind = "data"
 
     def __init__(
-        self, model: Any, data: Data, seed: int, methods: set[str], saved: SavedOutputs
+        self,
+        model: Any,
+        data: Data,
+        settings: Settings,
+        fitter: Fitter,
+        methods: set[str],
     ) -> None:
         super().__init__("data" if model is None else name_of(model), {})
         assert data.train is not None
-        self._model, self._reference, self._seed = model, data.train.X, seed
+        self._model, self._reference, self._seed = model, data.train.X, fitter.seed
+        self._settings, self._saved = settings, SavedOutputs(model, settings.cache_key, fitter)
         self.offers = tuple(filter(adapter_for(model).offers, METHODS)) if model is not None else ()
         self.classes = getattr(model, "classes_", None)
         # Broken rows often break the model too, and the other gates must still say how.
@@ -45,16 +53,24 @@ class OutputsOnBothSides(PredictionSource):
         for method in filter(methods.__contains__, self.offers):
             for row_set, X in (("train", data.train.X), ("test", data.X)):
                 try:
-                    found = saved.get(
-                        [method, X, data.train.X], partial(self._ask, method, X, row_set)
-                    )
-                    self._outputs[row_set, method] = found[method]
+                    question = [method, settings.task, X, data.train.X]
+                    found = self._saved.get(question, partial(self._ask, method, X, row_set))
+                    self._outputs |= {(row_set, name): each for name, each in found.items()}
+                    self.offers = tuple(dict.fromkeys([*self.offers, *found]))
                 except GateUsageError as error:
                     self.errors[row_set, method] = error
 
+    @property
+    def reused_by_key(self) -> bool:
+        return self._saved.any_reused
+
     def _ask(self, method: str, X: Any, row_set: RowSet) -> dict[str, Array]:
-        what = f"{self.name}: {method} on the {'new' if row_set == 'test' else 'reference'} rows"
+        rows = f"on the {'new' if row_set == 'test' else 'reference'} rows"
+        what, where = f"{self.name}: {method} {rows}", f"{self.name}, {rows}"
         X = containers.with_columns(X, training_columns(self.name, self._model, X, self._reference))
+        if adapter_for(self._model).has_one_output:
+            with seeded(self._seed):
+                return self._read_one_output(X, where)
         with seeded(self._seed), wrap_user_errors(what):
             raw = adapter_for(self._model).predict(containers.private_copy(X), method)
         try:
@@ -63,8 +79,18 @@ class OutputsOnBothSides(PredictionSource):
         except GateUsageError as error:
             raise ModelError(f"{what} gave something that cannot be compared.\n{error}") from None
 
+    def _read_one_output(self, X: Any, where: str) -> dict[str, Array]:
+        """A column for each class gives labels and probabilities, as it does in a holdout."""
+        output = RawOutput(self._model, X, where)
+        if output.values.ndim == 2:
+            target = unlabelled_target(self._model, output, self._settings)
+            if target.has_classes:
+                found = output.read(target, ())
+                return found | {"predict": target.decode(found["predict"])}
+        return {"predict": np.array(output.values)}
+
     def _compute(self, row_set: RowSet, method: str) -> Array:
-        if error := self.errors.get((row_set, method)):
+        if error := self.errors.get((row_set, method), self.errors.get((row_set, "predict"))):
             raise type(error)(*error.args) from error.__cause__
         raise GateUsageError(
             f"This gate was added after modelgate.data had run, so {method} was not called. "
@@ -89,10 +115,8 @@ def compare_rows(
     train = _read(reference, Settings(time=False if settings.time is False else None))
     data = replace(_read(X, settings), train=train)
     asked = (methods for _, methods in required.outputs if isinstance(methods, tuple))
-    saved = SavedOutputs(model, settings.cache_key, fitter)
-    source = OutputsOnBothSides(model, data, fitter.seed, {"predict"}.union(*asked), saved)
+    source = OutputsOnBothSides(model, data, settings, fitter, {"predict"}.union(*asked))
     description = f"against {counted(len(train), 'reference row')}"
-    description += ", outputs reused by cache_key" * saved.any_reused
     description += "; the model failed to predict" * bool(source.errors)
     return EvaluatedModel(source, data, folds.all_rows(data, description), fitter, settings.name)
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from pytest_modelgate.data import containers, folds, targets, train_test_overlap
 from pytest_modelgate.data.dataset import Data, read_data, with_training_rows
-from pytest_modelgate.data.loaders import is_loader, read_loader
 from pytest_modelgate.data.settings import Settings
+from pytest_modelgate.data.torch_dataloader import is_loader, read_loader
 from pytest_modelgate.evaluation import given_predictions, output_targets
 from pytest_modelgate.evaluation.error_hints import minding_one_hot
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
@@ -22,9 +22,9 @@ from pytest_modelgate.evaluation.target_checks import (
 )
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.fitting.fitter import Fitter
-from pytest_modelgate.fitting.one_output import RawOutput
 from pytest_modelgate.fitting.required_outputs import RequiredOutputs
 from pytest_modelgate.fitting.saved_outputs import SavedOutputs
+from pytest_modelgate.fitting.single_output_models import RawOutput
 from pytest_modelgate.models.column_order import training_columns
 from pytest_modelgate.models.introspection import finds_outliers, is_function, last_step, name_of
 from pytest_modelgate.models.registry import adapter_for, is_fitted

@@ -28,7 +28,7 @@ from pytest_modelgate.tasks.class_scores import are_probabilities
 from pytest_modelgate.utils.array_cache import ArrayCache
 from pytest_modelgate.utils.typing import Array
 lazy from pytest_modelgate.evaluation.holdout_predictions import required_training_rows
-lazy from pytest_modelgate.evaluation.query_samples import by_query, judged_queries
+lazy from pytest_modelgate.evaluation.per_query_data import by_query, judged_queries
 lazy from pytest_modelgate.fitting.clustering import NOISE
 lazy from pytest_modelgate.metrics.query_scorer import QueryData
 lazy from pytest_modelgate.tasks.naive_forecasts import mase_scale

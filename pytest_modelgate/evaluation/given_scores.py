@@ -13,8 +13,8 @@ from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
 from pytest_modelgate.evaluation.prediction_source import PredictionSource
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.fitting.fitter import Fitter
+from pytest_modelgate.metrics.decorator import is_higher
 from pytest_modelgate.metrics.spec import MetricSpec
-from pytest_modelgate.metrics.user_metric import is_higher
 from pytest_modelgate.tasks.scores import Scores
 from pytest_modelgate.utils.typing import Array
 

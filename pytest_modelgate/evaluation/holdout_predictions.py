@@ -11,9 +11,9 @@ from pytest_modelgate.data.dataset import Data
 from pytest_modelgate.evaluation.prediction_source import PredictionSource
 from pytest_modelgate.exceptions import GateUsageError, ModelError
 from pytest_modelgate.fitting import outputs
-from pytest_modelgate.fitting.one_output import outputs_of
 from pytest_modelgate.fitting.required_outputs import RequiredOutputs, RowSet, methods_for
 from pytest_modelgate.fitting.saved_outputs import SavedOutputs
+from pytest_modelgate.fitting.single_output_models import outputs_of
 from pytest_modelgate.metrics.builtin import LABELS
 from pytest_modelgate.models.column_order import training_columns
 from pytest_modelgate.models.model_snapshot import ModelSnapshot

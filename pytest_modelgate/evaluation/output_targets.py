@@ -9,7 +9,7 @@ from pytest_modelgate.data.settings import Settings
 from pytest_modelgate.data.target_type import Target
 from pytest_modelgate.evaluation import given_predictions
 from pytest_modelgate.exceptions import GateUsageError
-from pytest_modelgate.fitting.one_output import RawOutput
+from pytest_modelgate.fitting.single_output_models import RawOutput
 from pytest_modelgate.models.introspection import finds_outliers, kind_of
 from pytest_modelgate.tasks.classification import Binary, Multiclass
 from pytest_modelgate.tasks.registry import target_reader

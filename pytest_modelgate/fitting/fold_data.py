@@ -118,11 +118,17 @@ def at_most_cores(cores: int) -> Iterator[None]:
     before = os.environ.get(_JOBLIB_CORES)
     os.environ[_JOBLIB_CORES] = str(cores)
     try:
-        with thread_pools().limit(limits=cores):
+        with at_most_threads(thread_pools(), cores):
             yield
     finally:
         del os.environ[_JOBLIB_CORES]
         os.environ.update({_JOBLIB_CORES: before} if before else {})
+
+
+def at_most_threads(pools: ThreadpoolController, threads: int) -> Any:
+    """Never more than they have now, so that a limit such as OMP_NUM_THREADS=1 still holds."""
+    limits = {each["prefix"]: min(each["num_threads"], threads) for each in pools.info()}
+    return pools.limit(limits=limits)
 
 
 def one_blas_thread() -> Any:

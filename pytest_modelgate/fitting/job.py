@@ -16,9 +16,9 @@ from pytest_modelgate.exceptions import ModelError
 from pytest_modelgate.fitting import clustering, outputs
 from pytest_modelgate.fitting.fit_warnings import RecordedWarning
 from pytest_modelgate.fitting.fold_data import FitContext, FoldData, Inputs, under_change
-from pytest_modelgate.fitting.one_output import RawOutput, outputs_of
 from pytest_modelgate.fitting.pipeline_steps import Step
 from pytest_modelgate.fitting.required_outputs import Output, RequiredOutputs, methods_for
+from pytest_modelgate.fitting.single_output_models import RawOutput, outputs_of
 from pytest_modelgate.models.fit_params import fit_keywords
 from pytest_modelgate.models.registry import adapter_for
 from pytest_modelgate.tasks.class_scores import likeliest

@@ -16,7 +16,13 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.fitting.fit_warnings import recorded_by_thread
-from pytest_modelgate.fitting.fold_data import Inputs, at_most_cores, one_blas_thread, thread_pools
+from pytest_modelgate.fitting.fold_data import (
+    Inputs,
+    at_most_cores,
+    at_most_threads,
+    one_blas_thread,
+    thread_pools,
+)
 from pytest_modelgate.fitting.job import FitResult, Job, run_job
 from pytest_modelgate.utils.user_code import seeded
 lazy from pytest_modelgate.fitting import worker_processes
@@ -128,7 +134,8 @@ def _generators() -> bytes:
 
 def _in_thread(job: Job, inputs: Inputs, np_errors: Any) -> FitResult | None:
     """None if another thread may have caused its error or warning. It is then repeated alone."""
-    with np.errstate(**np_errors), thread_pools().limit(limits=job.cores, user_api="openmp"):
+    openmp = thread_pools().select(user_api="openmp")
+    with np.errstate(**np_errors), at_most_threads(openmp, job.cores):
         try:
             fit = run_job(replace(job, context=replace(job.context, seed=None)), inputs)
         except GateUsageError:

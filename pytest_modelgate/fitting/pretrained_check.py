@@ -22,7 +22,7 @@ from pytest_modelgate.data.containers import PANDAS, is_from, row_count, take
 from pytest_modelgate.data.folds import Fold
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.fitting.fold_data import Inputs
-from pytest_modelgate.fitting.one_output import outputs_of
+from pytest_modelgate.fitting.single_output_models import outputs_of
 from pytest_modelgate.models import introspection
 from pytest_modelgate.models.estimator_factory import EstimatorFactory
 from pytest_modelgate.models.fold_params import for_rows

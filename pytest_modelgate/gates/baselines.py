@@ -25,7 +25,11 @@ from pytest_modelgate.results import Verdict
 from pytest_modelgate.utils import arguments
 from pytest_modelgate.utils.formatting import counted, number
 from pytest_modelgate.utils.user_code import quietly
-lazy from pytest_modelgate.analysis.largest_losses import fold_scores, worst_folds, worst_slices
+lazy from pytest_modelgate.analysis.worst_folds_and_slices import (
+    fold_scores,
+    worst_folds,
+    worst_slices,
+)
 lazy from pytest_modelgate.evaluation import baselines
 lazy from pytest_modelgate.gates.no_regression import check_entry, positive_class_suffix
 lazy from pytest_modelgate.gates.training_noise import average_over_seeds

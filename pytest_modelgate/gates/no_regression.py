@@ -18,7 +18,7 @@ from pytest_modelgate.record.lookup import RecordOfTest
 from pytest_modelgate.results import PendingEntry, Verdict
 from pytest_modelgate.utils.arguments import Tolerance
 from pytest_modelgate.utils.formatting import listed, number
-lazy from pytest_modelgate.analysis.largest_losses import worst_folds
+lazy from pytest_modelgate.analysis.worst_folds_and_slices import worst_folds
 lazy from pytest_modelgate.record.what_changed import what_changed
 
 _MOST_CAUSES = 4

@@ -20,8 +20,8 @@ from pytest_modelgate.metrics.score import Score
 from pytest_modelgate.record.entries import Entry, rounded
 from pytest_modelgate.utils.formatting import number
 from pytest_modelgate.utils.typing import Array
-lazy from pytest_modelgate.analysis.largest_losses import fold_scores
 lazy from pytest_modelgate.analysis.recorded_setup import setup_of
+lazy from pytest_modelgate.analysis.worst_folds_and_slices import fold_scores
 
 _BLOCKS, _FEWEST_BLOCKS = 20, 5
 _DOUBT = 0.025

@@ -11,7 +11,7 @@ from pytest_modelgate.results import EvaluationResult, Measure
 from pytest_modelgate.utils.formatting import counted
 lazy from pytest_modelgate.evaluation.comparison import ranked
 lazy from pytest_modelgate.fitting.clustering import MOST_SILHOUETTE_ROWS, NOISE
-lazy from pytest_modelgate.gates.ranking import place
+lazy from pytest_modelgate.gates.model_standings import place
 
 
 def blank_result(evaluation: EvaluatedModel) -> EvaluationResult:

@@ -12,9 +12,9 @@ from sklearn.metrics import get_scorer
 from pytest_modelgate.data.target_type import Target
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.metrics.builtin import LABELS, ONE_LABEL, PROBABILITIES, SCORES, Metric
+from pytest_modelgate.metrics.decorator import UserMetric
 from pytest_modelgate.metrics.row_inputs import RowInputs
 from pytest_modelgate.metrics.scoring_data import ScoringData
-from pytest_modelgate.metrics.user_metric import UserMetric
 from pytest_modelgate.utils.typing import Array
 
 # How scikit-learn ends the names of its metrics, and whether higher is then better.

@@ -10,6 +10,7 @@ from pytest_modelgate.data.queries import NEEDS_QUERIES
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.models.adapter import Adapter, Capabilities
 from pytest_modelgate.models.fit_params import fit_keywords, last_step_prefix
+from pytest_modelgate.models.fold_params import for_rows
 from pytest_modelgate.models.introspection import last_step
 from pytest_modelgate.models.scikit_learn import library_capabilities
 from pytest_modelgate.utils.typing import Array
@@ -48,10 +49,7 @@ class RankerAdapter(Adapter):
         if weight is not None:
             # XGBoost weighs queries, and LightGBM weighs rows.
             weight = weight[firsts if is_from("xgboost", last_step(self.model)) else order]
-        per_row = [
-            key for key, each in params.items() if getattr(each, "shape", ())[:1] == order.shape
-        ]
-        params |= {key: take(params[key], order) for key in per_row}
+        params = for_rows(params, X, order)
         keyword = query_keyword(self.model)
         queries = {
             f"{last_step_prefix(self.model)}{keyword}": groups[order] if keyword == "qid" else sizes

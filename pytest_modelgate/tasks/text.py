@@ -109,8 +109,8 @@ def _commonest(data: Data, rows: Array) -> Array:
 def _words(data: Data, rows: Array) -> Array:
     """As many of the commonest words as give the best overlap with an average reference."""
     references = _references(data, rows).map(tokens)
-    shares = references.map(lambda each: sorted(set(each))).explode().value_counts()
-    shares /= len(references)
+    counts = references.map(lambda each: sorted(set(each))).explode().value_counts()
+    shares = counts / len(references)
     overlaps = shares.cumsum() / (np.arange(1, len(shares) + 1) + references.map(len).mean())
     return np.array(
         [" ".join(shares.index[: overlaps.argmax() + 1] if len(shares) else "")], object

@@ -60,3 +60,19 @@ def test_a_frame_of_numbers_reaches_a_module_as_floats(judge, rows):
 def test_data_gates_read_any_tensor(judge, convert):
     rows = convert(torch.tensor(X.to_numpy()))
     judge(lambda gate: gate.data(rows, reference=rows), mark.max_drift(0.1)).assert_passed()
+
+
+def test_the_columns_of_a_regression_drift_each_by_itself(judge):
+    def body(gate):
+        module = linear([1, 0, 1], [0, 1, 1])
+        gate.data(X.assign(c=X["c"] + 3), reference=X, model=module, task="regression")
+
+    judge(body, mark.max_prediction_drift(0.1)).assert_missed("predict[0]", "predict[1]")
+
+
+def test_the_probabilities_of_a_module_can_drift_while_its_labels_stay(judge):
+    def body(gate):
+        gate.data(5 * X, reference=X, model=linear([1, 0, 0], [0, 1, 0]))
+
+    marks = (mark.max_prediction_drift(0.1, over=over) for over in ("predict", "predict_proba"))
+    assert sorted(judge(body, *marks).results) == ["failed", "passed"]

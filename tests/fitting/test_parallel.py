@@ -346,3 +346,28 @@ def test_ctrl_c_ends_the_run_and_its_workers(pytester, source):
     assert "KeyboardInterrupt" in output
     assert "Traceback" not in output
     assert_ended(fitting_processes(pytester))
+
+
+def test_a_limit_on_openmp_threads_is_never_raised(run, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    source = """
+        import numpy as np
+        from sklearn.ensemble import HistGradientBoostingRegressor
+        from threadpoolctl import threadpool_info
+
+        from pytest_modelgate.fitting import parallel
+
+        def test_model(modelgate, monkeypatch):
+            seen, run_job = [], parallel.run_job
+
+            def watched(*given):
+                pools = (each for each in threadpool_info() if each["user_api"] == "openmp")
+                seen.extend(each["num_threads"] for each in pools)
+                return run_job(*given)
+
+            monkeypatch.setattr(parallel, "run_job", watched)
+            X = np.random.default_rng(0).normal(size=(20_000, 10))
+            modelgate.cross_validate(HistGradientBoostingRegressor(max_iter=1), X, X[:, 0], cv=3)
+            assert set(seen) == {1}
+    """
+    run("-o", "modelgate_jobs=2", source=source, subprocess=True).assert_outcomes(passed=1)
