@@ -139,7 +139,10 @@ class _Run:
         unchecked = (n for n in self.factories if self.keys.of_checks(n))
         self._afresh = {(name, which[-1]) for name in unchecked if not self.was_checked(name)}
         pace = Pace.of(self.inputs)
-        for batch in batched(which, len(which) if self.remote else self.at_once, strict=False):
+        batches = list(batched(which, len(which) if self.remote else self.at_once, strict=False))
+        if len(batches) > 1 and len(batches[-1]) < self.at_once:  # It would leave cores idle.
+            batches[-2:] = [batches[-2] + batches[-1]]
+        for batch in batches:
             jobs = {job: place for at in batch for job, place in self._jobs(at)}
             # Closed at once on Ctrl-C, so that what the workers changed is put back.
             with closing(self.fitter.workers.run(list(jobs), self.inputs, pace)) as results:

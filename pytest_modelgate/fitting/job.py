@@ -138,6 +138,8 @@ def add_outputs(
     # One pass through the trees gives both outputs.
     by_proba = step.capabilities.predicts_likeliest and inputs.y.ndim == 1
     missing = fit.missing(wanted, target)
+    if by_proba and "predict_proba" in fit.offers:
+        missing += [(rows, "predict_proba") for rows, method in missing if method == "predict"]
     for rows, method in sorted(missing, key=lambda pick: by_proba and pick[1] == "predict"):
         name, proba = f"{rows}:{method}", f"{rows}:predict_proba"
         if name in fit.outputs:

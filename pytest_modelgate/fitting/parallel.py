@@ -95,26 +95,30 @@ class Workers:
             start = time.perf_counter()
             yield from self._here([waiting.pop(0)], inputs)
             pace.is_slow = time.perf_counter() - start > _SLOW_FIT_SECONDS
-        if waiting:
-            needs_refit = yield from self._on_threads(waiting, inputs)
+        for batch, threads in self._rounds(waiting):
+            needs_refit = yield from self._on_threads(batch, threads, inputs)
             yield from self._here(needs_refit, inputs)
 
+    def _rounds(self, jobs: list[Job]) -> list[tuple[list[Job], int]]:
+        """Jobs with their number of threads. Those left over join the last full round.
+
+        So five folds on two cores take the time of two and a half, and not of three.
+        """
+        left_over = len(jobs) % self.cores
+        first = max(0, len(jobs) - self.cores - left_over) if left_over else len(jobs)
+        rounds = (jobs[:first], self.cores), (jobs[first:], len(jobs) - first)
+        return [each for each in rounds if each[0]]
+
     def _on_threads(
-        self, jobs: list[Job], inputs: Inputs
+        self, jobs: list[Job], threads: int, inputs: Inputs
     ) -> Generator[tuple[Job, FitResult], None, list[Job]]:
         """Returns the jobs to repeat alone, such as any that used a global random generator."""
-        last_round, np_errors = len(jobs) % self.cores, np.geterr()
-        cores = [1] * (len(jobs) - last_round) + [self.cores // max(1, last_round)] * last_round
-        calls = (
-            delayed(_in_thread)(replace(job, cores=share), inputs, np_errors)
-            for job, share in zip(jobs, cores, strict=True)
-        )
+        cores, np_errors = max(1, self.cores // threads), np.geterr()
+        calls = (delayed(_in_thread)(replace(job, cores=cores), inputs, np_errors) for job in jobs)
         needs_refit = []
         with seeded(0), one_blas_thread(), recorded_by_thread():
             untouched = _generators()
-            parallel = Parallel(
-                min(self.cores, len(jobs)), "threading", return_as="generator", batch_size=1
-            )
+            parallel = Parallel(threads, "threading", return_as="generator", batch_size=1)
             for job, fit in zip(jobs, parallel(calls), strict=True):
                 if fit is None or _generators() != untouched:
                     needs_refit.append(job)

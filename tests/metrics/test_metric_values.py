@@ -113,6 +113,22 @@ def test_every_scorer_name_equals_scikit_learn_wherever_that_has_a_value(compare
     assert checked
 
 
+# These need times, a quantile, or a model that is off to one side.
+FORECAST_METRICS = {"mase": {}, "bias": {}, "pinball": {"quantile": 0.8}}
+
+
+@pytest.mark.parametrize(("name", "options"), FORECAST_METRICS.items())
+def test_forecast_metrics_point_the_right_way(evaluate, name, options):
+    y = np.sin(np.arange(200.0))
+    good, poor = (
+        evaluate.predictions(y[100:], y[100:] + off, y_train=y[:100], time=np.arange(100))
+        for off in (0.1, 1)
+    )
+    limit = (good.score(name, **options) + poor.score(name, **options)) / 2
+    assert holds(good, mark.max_score(name, limit, **options))
+    assert not holds(poor, mark.max_score(name, limit, **options))
+
+
 @pytest.mark.parametrize(
     ("task", "name"),
     [
@@ -120,6 +136,7 @@ def test_every_scorer_name_equals_scikit_learn_wherever_that_has_a_value(compare
         for task in TASKS
         for row in METRICS.values()
         if task.split()[0] in row.tasks and row.higher_is_better is not None
+        if row.name not in FORECAST_METRICS
     ],
 )
 def test_every_row_of_the_table_points_the_right_way_on_every_task(compared, task, name):
