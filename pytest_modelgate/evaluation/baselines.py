@@ -10,6 +10,7 @@ from pytest_modelgate.data.settings import Settings
 from pytest_modelgate.data.tensors import as_array
 from pytest_modelgate.evaluation.evaluate_holdout import holdout
 from pytest_modelgate.evaluation.evaluated_model import EvaluatedModel
+from pytest_modelgate.evaluation.first_folds import on_all_folds
 from pytest_modelgate.evaluation.holdout_predictions import required_training_rows
 from pytest_modelgate.evaluation.prediction_source import PredictionSource, needs_a_model
 from pytest_modelgate.exceptions import GateUsageError
@@ -35,8 +36,8 @@ def as_evaluation(
     baseline: Any, fitted: bool, evaluation: EvaluatedModel, required: RequiredOutputs
 ) -> EvaluatedModel:
     if isinstance(baseline, EvaluatedModel):
-        _require_same_rows(baseline, evaluation)
-        return baseline
+        _require_same_rows(on_all_folds(baseline), evaluation)
+        return on_all_folds(baseline)
     if evaluation.source.kind == "predictions":
         raise GateUsageError(
             f"{needs_a_model()} Or let the baseline be a fixture that returns predictions() too."

@@ -125,7 +125,9 @@ class FoldKeys:
         model = [factory.declared_key] if factory.declared_key else cache_keys(steps)
         if not (self._has_cache and self.is_unpatched(name) and all(model)):
             return None
-        return fingerprint([model, self._libraries[name], environment(factory.seed)])
+        # A function's one column of scores is read as that of the positive class.
+        positive = self._inputs.target.positive if factory.declared_key else None
+        return fingerprint([model, positive, self._libraries[name], environment(factory.seed)])
 
 
 def _renamed(fit: FitResult, names: dict[str, str]) -> FitResult:

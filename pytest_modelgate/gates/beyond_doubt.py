@@ -11,7 +11,7 @@ from pytest_modelgate.evaluation.first_folds import FirstFolds, with_folds
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.gates.base import Gate
 from pytest_modelgate.gates.baselines import BeatsBaseline
-from pytest_modelgate.gates.fixed_limits import Limit
+from pytest_modelgate.gates.fixed_limits import AtLeast, AtMost
 from pytest_modelgate.gates.metric_gate import MetricGate
 from pytest_modelgate.metrics.builtin import METRICS
 from pytest_modelgate.metrics.score import Score
@@ -28,7 +28,7 @@ _FAMILIES = ("share", "ranking", "mean")
 
 
 def can_be_bounded(gate: Gate) -> bool:
-    is_fixed = isinstance(gate, Limit) and gate.confidence is None
+    is_fixed = isinstance(gate, AtLeast | AtMost) and gate.confidence is None
     is_dummy = isinstance(gate, BeatsBaseline) and gate.baseline is None
     if not (isinstance(gate, MetricGate) and (is_fixed or is_dummy)) or gate.scope:
         return False

@@ -6,8 +6,9 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from enum import Enum
+from importlib.util import find_spec
 from pathlib import Path, PurePath
-from types import CodeType, FunctionType, ModuleType
+from types import BuiltinMethodType, CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
 import joblib
@@ -16,7 +17,14 @@ from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.models.cacheability import is_booster
 from pytest_modelgate.models.fingerprint import fingerprint
 from pytest_modelgate.models.library_state import installed_packages
-from pytest_modelgate.models.reachable_objects import defines, leads_to, reachable
+from pytest_modelgate.models.reachable_objects import (
+    defines,
+    instructions,
+    is_own,
+    is_own_file,
+    leads_to,
+    reachable,
+)
 
 UNREADABLE_ROWS = (
     "cache_key= needs data made of plain values, arrays, frames or tensors, to tell when it has "
@@ -88,25 +96,55 @@ def _outline(part: Any) -> list[object]:
         repr(each) if isinstance(each, str | int | float | None) else type(each).__name__
         for each in leads_to(part, every_item=True)
     ]
-    return [library, named.__qualname__, str(version), held, _body(part, is_leaf=not held)]
+    is_leaf = held in ([], ["type"])
+    return [library, named.__qualname__, str(version), held, _body(part, is_leaf=is_leaf)]
 
 
 def _body(part: Any, *, is_leaf: bool) -> object:
     match part:
         case FunctionType():
-            return _code(part.__code__)
-        case dict():
-            return [fingerprint(name) for name in part]
+            return [_code(part.__code__), list(map(_own_source, _imported_by(part)))]
+        case ModuleType():
+            return _own_source(part.__name__)
+        case BuiltinMethodType():
+            return part.__qualname__
+        case dict() | MappingProxyType():
+            return [fingerprint(name) or repr(name) for name in part]
         case PurePath() | Enum():
             return str(part)
-        case type() | ModuleType() | list() | tuple():
+        case type() | list() | tuple():
             return None
     with suppress(Exception):  # What cannot be read is covered by the user's word.
         # A pickle takes in what an estimator has learnt, and all of an object such as a dtype.
         if defines(part, "get_params") or is_booster(part):
             return joblib.hash(part)
         return fingerprint(part) or (joblib.hash(part) if is_leaf else None)
-    return [fingerprint(each) for each in getattr(part, "__dict__", {}).values() if is_leaf]
+    members = getattr(part, "__dict__", {}).values() if is_leaf else ()
+    # A template, for one, holds its text as a function.
+    return [_code(m.__code__) if type(m) is FunctionType else fingerprint(m) for m in members]
+
+
+def _imported_by(function: FunctionType) -> list[str]:
+    """The modules that a function of the user's imports only when it runs."""
+    if not is_own(function.__module__):
+        return []
+    names = [i.argval for i in instructions(function.__code__) if i.opname == "IMPORT_NAME"]
+    # A relative import is from the function's own package.
+    return [*names, function.__globals__.get("__package__") or ""] if names else []
+
+
+def _own_source(module: str) -> list[str]:
+    """All the code of the package that a module is in, if that is the user's."""
+    root = module.partition(".")[0]
+    with suppress(ImportError, ValueError):
+        if spec := find_spec(root):
+            folders = map(Path, spec.submodule_search_locations or ())
+            own = (folder for folder in folders if is_own_file(root, str(folder)))
+            files = sorted(file for folder in own for file in folder.rglob("*.py"))
+            if spec.origin and spec.has_location and is_own_file(root, spec.origin):
+                files.append(Path(spec.origin))
+            return list(map(_digest, files))
+    return []
 
 
 def _code(code: CodeType) -> list[object]:

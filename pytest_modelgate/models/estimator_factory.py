@@ -8,6 +8,7 @@ from sklearn.frozen import FrozenEstimator
 
 from pytest_modelgate.data.excluded_columns import ExcludedColumns
 from pytest_modelgate.exceptions import GateUsageError
+from pytest_modelgate.models.closures import Closures
 from pytest_modelgate.models.fingerprint import fingerprint
 from pytest_modelgate.models.fold_params import read_params
 from pytest_modelgate.models.functions import TrainFunction
@@ -34,6 +35,7 @@ class EstimatorFactory:
         self.example = self._seeded(self._built() if builds else _cloned(model), 0)
         # A model without user code is safe to copy, so its function is called only once.
         self._rebuilds = builds and fingerprint(self.example) is None
+        self._closures = Closures([self._build, self.example])
         self.declared_key: str | None = None
         if cache_key is not None:
             self.declared_key = declared_key(cache_key, [self._build, self.example, self.params])
@@ -58,6 +60,8 @@ class EstimatorFactory:
         columns.adapt(self.example)
 
     def fresh(self) -> Any:
+        if self._build is None or self._rebuilds:
+            self._closures.require_unchanged()
         if not self._rebuilds:
             return _cloned(self.example) if self._build is None else copy.deepcopy(self.example)
         model = self._seeded(self._built(), self.seed - self._first_seed)

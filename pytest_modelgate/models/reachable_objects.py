@@ -5,9 +5,17 @@ import functools
 import gc
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
-from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
+from types import (
+    BuiltinMethodType,
+    CodeType,
+    FunctionType,
+    MappingProxyType,
+    MethodType,
+    ModuleType,
+    SimpleNamespace,
+)
 from typing import Any
 
 from pytest_modelgate.data.containers import is_from
@@ -38,12 +46,14 @@ def defines(value: Any, *methods: str) -> bool:
 def leads_to(value: Any, *, every_item: bool) -> Iterable[Any]:
     most = None if every_item else _MAX_ITEMS
     match value:
-        case dict():
+        case dict() | MappingProxyType():
             return list(islice(value.values(), most))
         case list() | tuple():
             return value[:most]
         case MethodType():
             return value.__self__, value.__func__
+        case BuiltinMethodType() if every_item:
+            return [value.__self__]
         case functools.partial():
             return value.func, value.args, value.keywords
         case staticmethod() | classmethod():
@@ -64,10 +74,11 @@ def leads_to(value: Any, *, every_item: bool) -> Iterable[Any]:
     state = getattr(value, "__dict__", {})
     if is_from("sklearn", value):
         # Skip fitted attributes, such as an imputer's regressors: only its own methods use them.
-        return [each for name, each in state.items() if not name.endswith("_")]
+        return [each for name, each in state.items() if every_item or not name.endswith("_")]
     is_part = callable(value) or defines(value, "fit") or defines(value, "predict")
     if is_part or isinstance(value, SimpleNamespace) or is_own(type(value).__module__):
-        slots = [getattr(value, name, None) for name in getattr(type(value), "__slots__", ())]
+        names = (name for kind in type(value).__mro__ for name in vars(kind).get("__slots__", ()))
+        slots = [getattr(value, name, None) for name in names]
         return [*state.values(), *slots, type(value)]
     return ()
 
@@ -80,7 +91,7 @@ def _named_by(function: FunctionType) -> list[Any]:
     named = [*cells, *map(function.__globals__.get, names)]
     modules = [each for each in named if isinstance(each, ModuleType)]
     members = [vars(module).get(name) for module in modules for name in attributes]
-    return [*named, *members, function.__defaults__, function.__kwdefaults__]
+    return [*named, *members, function.__defaults__, function.__kwdefaults__, vars(function)]
 
 
 @functools.lru_cache(1024)
@@ -96,6 +107,16 @@ def _names(code: CodeType) -> tuple[list[str], list[str]]:
 
 def is_own(module: object) -> bool:
     """Whether it belongs to the user's project, and not to Python or an installed library."""
-    file = getattr(sys.modules.get(str(module)), "__file__", None) or ""
-    root = str(module).partition(".")[0]
-    return root not in sys.stdlib_module_names and not re.search("(site|dist)-packages", file)
+    return is_own_file(str(module), getattr(sys.modules.get(str(module)), "__file__", None) or "")
+
+
+def is_own_file(module: str, file: str) -> bool:
+    is_python = module.partition(".")[0] in sys.stdlib_module_names
+    return not (is_python or re.search("(site|dist)-packages", file))
+
+
+def instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    """Those of the functions inside it too."""
+    yield from dis.get_instructions(code)
+    for inner in code.co_consts:
+        yield from instructions(inner) if isinstance(inner, CodeType) else ()

@@ -23,4 +23,6 @@ def locked_folder(folder: Path) -> Iterator[None]:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
     finally:
+        # Closing alone would leave it locked by any child process that has been forked.
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
         os.close(descriptor)

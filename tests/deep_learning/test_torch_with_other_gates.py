@@ -76,3 +76,21 @@ def test_the_probabilities_of_a_module_can_drift_while_its_labels_stay(judge):
 
     marks = (mark.max_prediction_drift(0.1, over=over) for over in ("predict", "predict_proba"))
     assert sorted(judge(body, *marks).results) == ["failed", "passed"]
+
+
+def test_another_activation_is_noticed(judge):
+    class Net(torch.nn.Module):
+        def __init__(self, activation):
+            super().__init__()
+            self.activation = activation
+
+        def forward(self, rows):
+            return self.activation(rows)
+
+    def using(activation):
+        labels = np.arange(100) % 2
+        rows = np.eye(2, dtype="f")[labels] * 3
+        return lambda m: m.holdout(Net(activation), rows, labels, cache_key="v1")
+
+    judge(using(torch.tanh), mark.min_accuracy(0.9)).assert_passed()
+    judge(using(torch.cos), mark.min_accuracy(0.9)).assert_missed()

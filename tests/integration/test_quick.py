@@ -4,18 +4,20 @@ import numpy as np
 import pytest
 from pytest import mark
 from sklearn.datasets import make_classification
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, SGDClassifier
 from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 
-X, y = make_classification(2000, 6, random_state=0)
+X, y = make_classification(2000, 6, flip_y=0.2, random_state=0)
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
-SCORES = cross_val_score(GaussianNB(), X, y, cv=FOLDS)
+FOREST = RandomForestClassifier(5, random_state=0)
+SCORES = cross_val_score(FOREST, X, y, cv=FOLDS)
 QUICK, EASY = ["--modelgate-quick", "-o", "modelgate_jobs=1"], mark.min_accuracy(0.6)
 
 
 def on(model=None, **settings):
-    return lambda m: m.cross_validate(model or GaussianNB(), X, y, **settings)
+    return lambda m: m.cross_validate(FOREST if model is None else model, X, y, **settings)
 
 
 def test_clear_verdicts_take_two_folds_and_say_so(judge, fits):
@@ -55,7 +57,7 @@ def test_a_close_verdict_takes_each_fold_once(judge, fits, distance):
         (on(sample_weight=np.arange(2000)), EASY),
         (on(cv=KFold(5)), EASY),
         (lambda m: m.cross_validate(LinearRegression(), X, X[:, 0]), mark.beats_baseline),
-        (lambda m: m.cross_validate(GaussianNB(), X, np.arange(2000) < 30), EASY),
+        (lambda m: m.cross_validate(FOREST, X, np.arange(2000) < 30), EASY),
     ],
 )
 def test_what_cannot_be_bounded_gets_all_the_folds(judge, body, gate):
@@ -80,13 +82,13 @@ def test_a_gate_that_is_added_after_the_call_gets_the_folds_that_it_needs(run):
     source = f"""
         import pytest
         from sklearn.datasets import make_classification
-        from sklearn.naive_bayes import GaussianNB
+        from sklearn.ensemble import RandomForestClassifier
 
         @pytest.fixture(scope="module")
         def evaluation(modelgate):
-            return modelgate.cross_validate(
-                GaussianNB(), *make_classification(2000, 6, random_state=0)
-            )
+            forest = RandomForestClassifier(5, random_state=0)
+            rows = make_classification(2000, 6, flip_y=0.2, random_state=0)
+            return modelgate.cross_validate(forest, *rows)
 
         @pytest.mark.min_accuracy(0.6)
         def test_clear(evaluation): pass
