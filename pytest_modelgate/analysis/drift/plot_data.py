@@ -86,12 +86,29 @@ def _ranges(tally: Tally, show_rows: bool) -> list[Bin]:
     heavy = np.flatnonzero(tally.reference >= tally.present[0] / _BINS)
     starts = [at for at in heavy if at > first and share[at - 1] > 0]
     edges = np.unique([first, *starts, *ends])
-    bins = []
-    for start, end in pairwise(edges):
-        low, high = (share[start - 1] if start else 0), share[end - 1]
-        label = f"{100 * low:.0f}\N{EN DASH}{100 * high:.0f}%"
-        if show_rows:
-            label = " to ".join(dict.fromkeys(f"{tally.values[at]:.6g}" for at in (start, end - 1)))
-        bins.append(_bin(label, tally, slice(start, end)))
+    if show_rows:
+        lows, highs = tally.values[edges[:-1]], tally.values[edges[1:] - 1]
+        style = _telling_apart(np.r_[lows, highs[-1]], "g", 6)
+        labels = [
+            " to ".join(dict.fromkeys((f"{low:{style}}", f"{high:{style}}")))
+            for low, high in zip(lows, highs, strict=True)
+        ]
+    else:
+        percents = 100 * np.r_[0, share[edges[1:] - 1]]
+        style = _telling_apart(percents, "f", 0)
+        labels = [f"{low:{style}}\N{EN DASH}{high:{style}}%" for low, high in pairwise(percents)]
+    bins = [
+        _bin(label, tally, slice(*ends))
+        for label, ends in zip(labels, pairwise(edges), strict=True)
+    ]
     below, above = _bin("lower", tally, slice(first)), _bin("higher", tally, slice(edges[-1], None))
     return [below, *bins, above]
+
+
+def _telling_apart(numbers: Array, kind: str, fewest_digits: int) -> str:
+    """A format with enough digits for different numbers to read differently."""
+    for digits in range(fewest_digits, 20):
+        style = f".{digits}{kind}"
+        if len({f"{number:{style}}" for number in numbers}) == len(set(numbers)):
+            break
+    return style

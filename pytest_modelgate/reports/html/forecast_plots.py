@@ -58,7 +58,7 @@ def _by_horizon(steps: dict[str, Any], y: str) -> Markup:
             values = np.array(each, float)
             axes.plot(x, values, color=SERIES[at], linestyle=DASHES[at])
             dots(axes, x, values, 5, color=SERIES[at])
-        axes.set_ylim(bottom=0)
+        axes.set_ylim(0, 1 if y == "coverage" else None)
         _label_ends(axes, len(x) - 1, steps["names"])
 
     return plot(draw, "horizon", y)

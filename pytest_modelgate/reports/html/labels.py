@@ -44,6 +44,14 @@ def log_tick_labels(values: Sequence[float]) -> list[str]:
     return [f"{float(digits):g}e{int(power)}" for digits, power in parts]
 
 
+def rounded_count(count: float) -> str:
+    """A thousand or more, in four characters: 2.0k, 35k, 120k, 1.2M."""
+    for unit, suffix in _SUFFIXES.items():
+        if (scaled := count / 10**unit) < 999.5:
+            return f"{scaled:.{int(scaled < 9.95)}f}{suffix}"
+    return f"{count:.0e}".replace("+", "")
+
+
 def short(name: object, most: int) -> str:
     """The middle goes, since names tend to differ at one of their ends."""
     text = printable(str(name))

@@ -117,7 +117,10 @@ def of(run: Run) -> Outline:
 
 def _identity(each: EvaluationResult) -> str:
     """By content, so that a shared fixture is drawn once whichever worker judged it."""
-    return json.dumps([each.model, each.kind, each.description, each.fixture, each.pictures])
+    content = [each.model, each.kind, each.description, each.fixture, each.pictures]
+    # With no picture to tell them apart, two sets of scores of the same size would look alike.
+    is_known = each.fixture or set(each.pictures or ()) - {"problems"}
+    return json.dumps(content if is_known else id(each))
 
 
 def _add(section: Section, test: TestResult, each: EvaluationResult) -> list[Row]:

@@ -27,8 +27,10 @@ def _by_k(depths: list[int], metric: str, lines: dict[str, list[float]]) -> Mark
         x = np.log(depths)
         for at, name in enumerate(("model", "random")):
             axes.plot(x, lines[name], color=SERIES[at], linestyle=DASHES[at])
-            dots(axes, x, lines[name], 5, color=SERIES[at])
+            # The model's are larger, so that they still show where the two lines meet.
+            dots(axes, x, lines[name], 4 if at else 7, color=SERIES[at])
         axes.set_xticks(x, list(map(str, depths)))
-        axes.set_ylim(0, 1)
+        # A recommender's scores can all be below 0.01.
+        axes.set_ylim(0, min(1.2 * max(map(max, lines.values())), 1) or 1)
 
     return plot(draw, "k", metric)

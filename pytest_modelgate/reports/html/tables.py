@@ -10,7 +10,7 @@ import numpy as np
 from markupsafe import Markup
 lazy from matplotlib.image import imsave
 
-from pytest_modelgate.reports.html.labels import distinct_labels, width_in_em
+from pytest_modelgate.reports.html.labels import distinct_labels, rounded_count, width_in_em
 from pytest_modelgate.reports.html.page_structure import Section
 from pytest_modelgate.reports.html.panel import Panel
 from pytest_modelgate.reports.html.templating import fragment
@@ -21,7 +21,7 @@ from pytest_modelgate.utils.typing import Array
 MOST_IN_A_MATRIX = 12
 _FEWEST_FOR_ERRORS_ONLY, _SHADES = 5, 6
 # On a phone.
-_MATRIX_WIDTH_IN_EM = 24
+_MATRIX_WIDTH_IN_EM, _MATRIX_WIDTH_IN_CHARACTERS = 24, 44
 _LONG_NAME = 12
 
 
@@ -85,7 +85,15 @@ def _matrix(names: Array, counts: Array, shares: Array, errors: bool) -> Markup:
         shares=shares,
         full=shares.max() if errors else 1,
         errors=errors,
+        rounded_count=_rounded_on_a_phone,
+        width_in_em=width_in_em,
     )
+
+
+def _rounded_on_a_phone(count: float, classes: int) -> str | None:
+    """None if all of its digits fit in a cell at a size that can be read."""
+    fits = count < 1000 or classes * len(f"{count:,.0f}") <= _MATRIX_WIDTH_IN_CHARACTERS
+    return None if fits else rounded_count(count)
 
 
 def _overview(names: Array, shares: Array, of: int) -> Panel:
