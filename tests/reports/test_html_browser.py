@@ -3,11 +3,17 @@
 import shutil
 
 import crowded_suite
+
+# pytester forgets what an inner run imports, and matplotlib cannot be loaded twice.
+import matplotlib.backends.backend_svg
+import matplotlib.figure  # noqa: F401
+import page_scripts
 import pytest
 from playwright.sync_api import sync_playwright
 
 NAME = "<img src=x> | $a_b$ {{ 1 }} Ωμέγα 模型 </script>"
 LABEL = "<b>$x$ 值"
+LINKS = ["min_recall per class", "min_silhouette", "twin"]
 SOURCE = f"""
 import numpy as np
 import pytest
@@ -81,7 +87,7 @@ def listed(page):
 
 
 def unfold(page):
-    page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+    page.evaluate(page_scripts.UNFOLD)
 
 
 def test_the_filter_narrows_by_words_and_by_result(page):
@@ -159,26 +165,34 @@ def test_it_reads_without_scripts(browser, address):
 
 
 @pytest.fixture(params=[1280, 390])
-def crowded(request, browser, written, run, pytester, monkeypatch):
-    """The report of a suite that has every kind of picture, on a desktop and on a phone."""
+def viewport(request):
+    """A desktop and a phone."""
+    return {"width": request.param, "height": 800}
+
+
+@pytest.fixture
+def crowded_address(written, run, pytester, monkeypatch):
+    """The report of a suite that has every kind of picture."""
     if "crowded" not in written:
         run("-k", "churn", "--modelgate-update", source=crowded_suite.SOURCE)
         monkeypatch.setenv("HARMED", "1")
-        run("--modelgate-report=html:report.html").assert_outcomes(passed=7, failed=5)
+        run("--modelgate-report=html:report.html").assert_outcomes(passed=12, failed=12)
         written["crowded"] = (pytester.path / "report.html").as_uri()
-    with browser.new_page(viewport={"width": request.param, "height": 800}) as page:
-        page.goto(written["crowded"])
+    return written["crowded"]
+
+
+@pytest.fixture
+def crowded(browser, viewport, crowded_address):
+    with browser.new_page(viewport=viewport) as page:
+        page.goto(crowded_address)
         yield page
 
 
 def is_uncovered(element):
-    return element.evaluate("""element => {
-        const { left, top } = element.getClientRects()[0];
-        return element.contains(document.elementFromPoint(left + 3, top + 3));
-    }""")
+    return element.evaluate(page_scripts.IS_UNCOVERED)
 
 
-@pytest.mark.parametrize("link", ["min_recall per class", "min_silhouette", "twin"])
+@pytest.mark.parametrize("link", LINKS)
 def test_a_link_shows_the_heading_and_back_returns(crowded, link):
     link = crowded.get_by_role("link", name=link, exact=True)
     link.scroll_into_view_if_needed()
@@ -222,65 +236,41 @@ def test_keyboard_focus_never_hides_under_the_sticky_heading(crowded):
 def test_no_text_overlaps_other_text_or_is_cut_off(crowded):
     unfold(crowded)
     assert crowded.locator(".undrawn").count() == 0
-    assert crowded.locator(".plot").count() > 30
-    faults = crowded.evaluate("""() => {
-        const faults = [];
-        for (const picture of document.querySelectorAll("figure, .gauge, .strips")) {
-            const walker = document.createTreeWalker(picture, NodeFilter.SHOW_TEXT), boxes = [];
-            const edge = picture.getBoundingClientRect();
-            while (walker.nextNode()) {
-                const node = walker.currentNode, text = node.data.trim(), range = new Range();
-                range.selectNode(node);
-                const cell = node.parentElement.closest("td, th")?.getBoundingClientRect();
-                for (const box of text ? range.getClientRects() : []) {
-                    const isOutside = (of, by) =>
-                        box.left < of.left - by || box.right > of.right + by;
-                    const isTick = node.parentElement.matches("text");
-                    if (isOutside(edge, 10) || (cell && !isTick && isOutside(cell, 1))) {
-                        faults.push(`${text} is cut off`);
-                    }
-                    // A line's box is taller than its letters.
-                    for (const [other, at] of boxes) {
-                        const across = Math.min(box.right, at.right) - Math.max(box.left, at.left);
-                        const down = Math.min(box.bottom, at.bottom) - Math.max(box.top, at.top);
-                        if (across > 1 && down > 3) faults.push(`${text} is over ${other}`);
-                    }
-                    boxes.push([text, box]);
-                }
-            }
-        }
-        for (const each of document.querySelectorAll("html, .card, .card :not(svg, svg *)")) {
-            const clips = each.matches("html") || getComputedStyle(each).overflowX !== "visible";
-            if (clips && each.scrollWidth > each.clientWidth + 1) {
-                faults.push(`${each.textContent.slice(0, 60)} is too wide`);
-            }
-        }
-        return faults;
-    }""")
+    assert crowded.locator(".plot").count() >= 60
+    titles = set(crowded.locator("figure h4").all_inner_texts())
+    assert titles >= {"fee_rate", "NDCG by k", "Error by horizon", "Width over the range"}
+    faults = crowded.evaluate(page_scripts.TEXT_FAULTS)
     assert faults == []
 
 
 def test_no_label_repeats_along_an_axis(crowded):
     unfold(crowded)
-    axes = crowded.evaluate("""() => {
-        const all = (within, selector) => [...within.querySelectorAll(selector)];
-        const lists = {
-            ".matrix": ["[scope=col]", "[scope=row]"], ".names": ["span"], ".overview": ["li"],
-            ".classes": ["tbody th"], ".axis": ["text"],
-        };
-        const axes = Object.entries(lists).flatMap(([box, selectors]) =>
-            all(document, box).flatMap(each => selectors.map(selector => all(each, selector))));
-        for (const plot of all(document, ".plot")) {
-            const texts = all(plot, "text"), at = (name) => (text) => text.getAttribute(name);
-            const rightAligned = texts.filter(text => text.style.textAnchor === "end");
-            axes.push(...Map.groupBy(texts, at("y")).values());
-            axes.push(...Map.groupBy(rightAligned, at("x")).values());
-        }
-        return axes.map(axis => axis.map(label => label.innerText ?? label.textContent));
-    }""")
+    axes = crowded.evaluate(page_scripts.LABELS_BY_AXIS)
     assert ["0", "0.2", "0.4", "0.6", "0.8", "1.0"] in axes
     assert {str(cluster) for cluster in range(20)} in map(set, axes)
     assert [axis for axis in axes if len(set(axis)) < len(axis)] == []
+
+
+def test_each_note_on_a_column_has_its_own_line(crowded):
+    lines = crowded.locator(".gate.failed", has_text="max_unseen").inner_text().splitlines()
+    assert "`balance`: numbers turned to text" in lines
+
+
+def test_two_sets_of_scores_of_one_size_get_a_section_each(crowded):
+    sections = crowded.locator("details", has_text="test_costs")
+    assert sections.locator("summary .badge").all_inner_texts() == ["✕ failed", "✓ passed"]
+
+
+def test_an_axis_fits_the_scores_of_a_weak_ranking(crowded):
+    recall = crowded.locator("details", has_text="test_rare_hits").locator(".plot").last
+    assert "0.0003" in recall.locator("text").all_text_contents()
+
+
+def test_a_large_count_is_rounded_only_on_a_phone(crowded, viewport):
+    unfold(crowded)
+    months = crowded.locator("details", has_text="test_large_counts")
+    count = months.locator(".matrix .right").first.inner_text().split()[0]
+    assert count == {1280: "1,999", 390: "2.0k"}[viewport["width"]]
 
 
 def test_long_class_names_are_shown_in_full(crowded):
@@ -319,3 +309,59 @@ def test_a_bar_reaches_the_best_only_if_the_model_is_within_noise(crowded):
         ["firm", "3", "within noise of the best", True],
         ["stiff", "4", "behind", False],
     ]
+
+
+@pytest.fixture(scope="module")
+def firefox():
+    """Through Selenium, because Playwright drives only its own build of Firefox."""
+    path = shutil.which("firefox") or shutil.which("firefox-esr")
+    driver_path = shutil.which("geckodriver")
+    if path is None or driver_path is None:
+        pytest.skip("needs firefox and geckodriver on PATH")
+    webdriver = pytest.importorskip("selenium.webdriver")
+    options = webdriver.FirefoxOptions()
+    options.binary_location = path
+    options.add_argument("-headless")
+    # A window cannot be as narrow as a phone, but BiDi can set the viewport.
+    options.enable_bidi = True
+    # The report is a file, so Firefox has no host to look up.
+    options.set_preference("network.dns.disabled", True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SE_OFFLINE", "true")
+        patch.setenv("SE_AVOID_STATS", "true")
+        with webdriver.Firefox(options, webdriver.FirefoxService(driver_path)) as driver:
+            yield driver
+
+
+@pytest.fixture
+def in_firefox(firefox, viewport, crowded_address):
+    """Opens the crowded report, and gives a function that calls a page script."""
+    firefox.get("about:blank")
+    firefox.browsing_context.set_viewport(context=firefox.current_window_handle, viewport=viewport)
+    firefox.get(crowded_address)
+    assert firefox.execute_script("return innerWidth") == viewport["width"]
+    return lambda script, *args: firefox.execute_script(f"return ({script})(...arguments)", *args)
+
+
+@pytest.mark.parametrize("link", LINKS)
+def test_firefox_follows_a_link_and_goes_back(firefox, in_firefox, link):
+    link = firefox.find_element("link text", link)
+    in_firefox("link => link.scrollIntoView({ block: 'center' })", link)
+    start = in_firefox("() => scrollY")
+    link.click()
+    assert in_firefox("() => scrollY") > start + 300
+    for heading in ("details:is(:target, :has(:target)) h3", ":target h4"):
+        assert in_firefox(page_scripts.IS_UNCOVERED, firefox.find_element("css selector", heading))
+    firefox.back()
+    wait = pytest.importorskip("selenium.webdriver.support.wait").WebDriverWait(firefox, 5)
+    # Firefox scrolls by fractions of a pixel.
+    wait.until(lambda _: abs(in_firefox("() => scrollY") - start) < 1)
+    assert in_firefox(page_scripts.IS_UNCOVERED, link)
+
+
+def test_firefox_shows_no_label_overlapped_cut_off_or_repeated(in_firefox):
+    in_firefox(page_scripts.UNFOLD)
+    assert in_firefox(page_scripts.TEXT_FAULTS) == []
+    axes = in_firefox(page_scripts.LABELS_BY_AXIS)
+    assert ["0", "0.2", "0.4", "0.6", "0.8", "1.0"] in axes
+    assert [axis for axis in axes if len(set(axis)) < len(axis)] == []

@@ -1,4 +1,4 @@
-"""The pictures of rankings, forecasts and intervals."""
+"""The pictures of new data, rankings, forecasts and intervals."""
 
 import json
 
@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from scoring import mark
 
+from pytest_modelgate.analysis.drift.plot_data import column_pictures
 from pytest_modelgate.analysis.plot_data import pictures
 from pytest_modelgate.evaluation.evaluation import unwrapped
 
@@ -58,3 +59,17 @@ def test_each_task_gets_its_pictures(judge, tmp_path, body, titles):
     page = (tmp_path / "r.html").read_text("utf-8")
     assert [title for title in titles if title not in page] == []
     assert "could not be drawn" not in page
+
+
+@pytest.mark.parametrize(
+    ("values", "show_rows", "labels"),
+    [
+        ([20_000_001, 20_000_002] * 500, True, ["20000001", "20000002"]),
+        ([0] * 997 + [1] * 3, False, ["0.0\N{EN DASH}99.7%", "99.7\N{EN DASH}100.0%"]),
+    ],
+)
+def test_the_ranges_of_a_column_are_told_apart(evaluate, values, show_rows, labels):
+    rows = pd.DataFrame({"amount": values})
+    evaluation = unwrapped(evaluate.data(rows, reference=rows.copy()))
+    (picture,) = column_pictures(evaluation, ["amount"], show_rows)
+    assert [label for label, *_ in picture["bars"]] == labels

@@ -6,7 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_modelgate.reports.html.labels import distinct_labels, log_tick_labels, tick_labels
+from pytest_modelgate.reports.html.labels import (
+    distinct_labels,
+    log_tick_labels,
+    rounded_count,
+    tick_labels,
+)
 from pytest_modelgate.reports.html.svg import plot
 from pytest_modelgate.utils.formatting import as_typed, difference, number, with_error
 
@@ -83,3 +88,8 @@ def test_small_scores_keep_three_digits():
 def test_a_difference_has_the_decimals_of_its_scores_and_is_never_zero():
     assert difference(0.835, 0.84167) == "-0.007"
     assert difference(0.9006, 0.9004) == "+0.0002"
+
+
+def test_a_rounded_count_has_at_most_four_characters():
+    counts = [1000, 9949, 9960, 120_400, 999_600, 3.5e10]
+    assert list(map(rounded_count, counts)) == ["1.0k", "9.9k", "10k", "120k", "1.0M", "35G"]
