@@ -19,7 +19,7 @@ from sklearn.tree import DecisionTreeClassifier
 from tabulate import tabulate
 
 from pytest_modelgate.data.settings import Settings
-from pytest_modelgate.evaluation.evaluate_clones import cross_validate
+from pytest_modelgate.evaluation.call import Call
 from pytest_modelgate.evaluation.first_folds import on_all_folds
 from pytest_modelgate.fitting.cache import FitCache
 from pytest_modelgate.fitting.fitter import Fitter
@@ -63,7 +63,8 @@ def _verdicts(model, X, y, seed, cache):
     probe = make_gate("beats_baseline", (metric,), options)
     required = RequiredOutputs(probe.needs().outputs, quick=True)
     fitter = Fitter(seed, cache, Workers(jobs=1))
-    (first,) = cross_validate({None: model}, X, y, Settings(cv=5), fitter, required)
+    call = Call("cross_validate", {"model": model, "X": X, "y": y})
+    (first,) = call.evaluate(Settings(cv=5), fitter, required)
     full = on_all_folds(first)
     score, gate = full.measure(probe.spec), probe
     if random.random() < 0.8:

@@ -21,6 +21,8 @@ from xgboost import XGBClassifier, XGBRegressor
 SAMPLES, TRIES, MOST_ROWS = 1, 4, 12_000
 # Harm is a zeroed feature, and its size is the share of the lead over a dummy that is lost.
 SUBTLE, GROSS = 0.03, 0.15
+# A score is steady if harmless changes move it by less than this share of its lead.
+STEADY = 0.01
 # Data set: (two metrics, whether it has classes).
 DATA = {
     "pima": ("roc_auc", "f1", True),
@@ -108,6 +110,7 @@ def outcomes():
                         entry = recorded[case, verdict["metric"]]
                         before = entry.get("seed_mean", entry["score"])
                         yield {
+                            "case": case,
                             "model": case.split("-")[2],
                             "metric": verdict["metric"],
                             "change": change,
@@ -162,14 +165,15 @@ def main():
         "A new seed or column order": harmless,
         **{f"The same, {name}": each for name, each in harmless.groupby("model")},
     }
-    is_noisy = harmed.metric.isin(["f1", "average_precision"])
+    spread = harmless.groupby(["case", "metric"]).lost.std().rename("spread")
+    is_steady = harmed.join(spread, on=["case", "metric"]).spread < STEADY
     for title, each in {
         "Subtle harm": harmed.lost.between(SUBTLE, GROSS),
         "Gross harm": harmed.lost > GROSS,
     }.items():
         parts[title] = harmed[each]
-        parts[f"{title}, on ROC AUC, RMSE or MAE"] = harmed[each & ~is_noisy]
-        parts[f"{title}, on F1 or average precision"] = harmed[each & is_noisy]
+        parts[f"{title}, steady scores"] = harmed[each & is_steady]
+        parts[f"{title}, other scores"] = harmed[each & ~is_steady]
     rows = [[title, len(each), each.red.mean()] for title, each in parts.items()]
     rows.append(
         [f"Fresh rows after {UPDATES} updates", 4 * HISTORIES * CHECKS, red_on_fresh_rows()]

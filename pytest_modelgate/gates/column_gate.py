@@ -53,6 +53,7 @@ class ColumnGate(Gate):
         self.over = None if over is None else arguments.names(over)
         self.allow = arguments.names(allow)
         self.by = arguments.names(options.get("by"))
+        self.scope = f"by {listed(self.by)}" * bool(self.by)
         if "min_rows" in options and not self.by:
             raise GateUsageError("min_rows= is the size of a slice. Add by=, or leave it out.")
         self.min_rows = math.ceil(

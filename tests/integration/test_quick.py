@@ -23,7 +23,8 @@ def on(model=None, **settings):
 def test_clear_verdicts_take_two_folds_and_say_so(judge, fits):
     outcome = judge(on(), EASY, mark.min_roc_auc(0.7), mark.beats_baseline, args=QUICK)
     outcome.assert_passed("2 of 5 folds")
-    assert outcome.verdicts[-1]["score"] == pytest.approx(SCORES[:2].mean())
+    (accuracy,) = (each for each in outcome.verdicts if each["gate"] == "min_accuracy")
+    assert accuracy["score"] == pytest.approx(SCORES[:2].mean())
     judge(on(), mark.min_accuracy(0.999), args=QUICK).assert_missed("2 of 5 folds")
     assert len(fits) == 2
 

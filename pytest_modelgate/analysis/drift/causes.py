@@ -13,7 +13,7 @@ from pytest_modelgate.analysis.drift.column_shifts import measure, text_shifts
 from pytest_modelgate.analysis.drift.comparison import RowPair
 from pytest_modelgate.analysis.drift.distances import Sizes, Tally
 from pytest_modelgate.data.table import Column
-from pytest_modelgate.utils.formatting import listed
+from pytest_modelgate.utils.formatting import listed, number
 from pytest_modelgate.utils.typing import Array
 
 _SPELLINGS: dict[str, Callable[[pd.Index], pd.Index]] = {
@@ -152,7 +152,8 @@ class Causes:
         way = "rose" if up > down else "fell"
         if np.sign(after[1] - before[1]) != np.sign(up - down):
             return f"some values {way}, though the median did not"
-        return f"the median {way}" + f" from {before[1]:.6g} to {after[1]:.6g}" * self._show_rows
+        values = f" from {number(before[1], after[1])} to {number(after[1], before[1])}"
+        return f"the median {way}" + values * self._show_rows
 
 
 def swapped(pairs: list[ColumnPair], rows: RowPair) -> dict[Any, Any]:
