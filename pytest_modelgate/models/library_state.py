@@ -18,7 +18,7 @@ _FOLLOWED = ("sklearn", *BOOSTERS)
 _DISTRIBUTIONS = {"sklearn": ("scikit_learn",), "xgboost": ("xgboost", "xgboost_cpu")}
 _PLAIN = (bool, int, float, str, bytes, np.generic, type(None))
 # These change as a run goes on, or only validate parameters.
-_SKIPPED = frozenset({"_parameter_constraints", "_global_config", "aliases"})
+_SKIPPED = frozenset({"_parameter_constraints", "_global_config", "_CPU_COUNTS", "aliases"})
 _DEEPEST = 4
 
 
