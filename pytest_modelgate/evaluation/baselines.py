@@ -36,8 +36,9 @@ def as_evaluation(
     baseline: Any, fitted: bool, evaluation: EvaluatedModel, required: RequiredOutputs
 ) -> EvaluatedModel:
     if isinstance(baseline, EvaluatedModel):
-        _require_same_rows(on_all_folds(baseline), evaluation)
-        return on_all_folds(baseline)
+        whole = on_all_folds(baseline)
+        _require_same_rows(whole, evaluation)
+        return whole
     if evaluation.source.kind == "predictions":
         raise GateUsageError(
             f"{needs_a_model()} Or let the baseline be a fixture that returns predictions() too."

@@ -16,14 +16,14 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from pytest_modelgate.exceptions import GateUsageError
 from pytest_modelgate.fitting.fit_warnings import recorded_by_thread
-from pytest_modelgate.fitting.fold_data import (
-    Inputs,
+from pytest_modelgate.fitting.fold_data import Inputs
+from pytest_modelgate.fitting.job import FitResult, Job, run_job
+from pytest_modelgate.fitting.thread_limits import (
     at_most_cores,
     at_most_threads,
     one_blas_thread,
     thread_pools,
 )
-from pytest_modelgate.fitting.job import FitResult, Job, run_job
 from pytest_modelgate.utils.user_code import seeded
 lazy from pytest_modelgate.fitting import worker_processes
 

@@ -15,8 +15,9 @@ import sklearn
 from joblib.parallel import get_active_backend
 
 from pytest_modelgate.exceptions import GateUsageError, ModelError
-from pytest_modelgate.fitting.fold_data import Inputs, at_most_cores
+from pytest_modelgate.fitting.fold_data import Inputs
 from pytest_modelgate.fitting.job import FitResult, Job, run_job
+from pytest_modelgate.fitting.thread_limits import at_most_cores
 
 _ATTEMPTS = 3
 # A worker's threads share the global generators and warning filters, so its fits take turns.

@@ -97,12 +97,9 @@ def _named_by(function: FunctionType) -> list[Any]:
 @functools.lru_cache(1024)
 def _names(code: CodeType) -> tuple[list[str], list[str]]:
     """The globals that the code reads, and all the names in it."""
-    names = [each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL"]
-    attributes = list(code.co_names)
-    for inner in (_names(each) for each in code.co_consts if isinstance(each, CodeType)):
-        names += inner[0]
-        attributes += inner[1]
-    return names, attributes
+    named = [each for each in instructions(code) if each.opcode in dis.hasname]
+    names = [each.argval for each in named if each.opname == "LOAD_GLOBAL"]
+    return names, list(dict.fromkeys(each.argval for each in named))
 
 
 def is_own(module: object) -> bool:

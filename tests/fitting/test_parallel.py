@@ -29,7 +29,7 @@ from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from pytest_modelgate.fitting import parallel
-from pytest_modelgate.fitting.fold_data import same_on_any_cores
+from pytest_modelgate.fitting.thread_limits import same_on_any_cores
 
 X, y = make_classification(600, random_state=0)
 MARKS = mark.min_accuracy(0.1), mark.max_log_loss(99), mark.max_overfit("roc_auc", 0.9)
